@@ -1,0 +1,1 @@
+"""Symbolic mathematics on declared domains, which every later stage uses."""

@@ -1,0 +1,156 @@
+"""Expressions and domains as text, in the model language's own notation."""
+
+from decimal import Decimal
+
+import sympy as sp
+from sympy import Expr, Symbol, oo
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.str import StrPrinter
+
+from conjsym.algebra import functions as fn
+from conjsym.algebra.space import Domain
+
+_NAMES = {
+    fn.Gamma: "gamma",
+    fn.LogGamma: "loggamma",
+    fn.Choose: "binomial",
+    fn.Beta: "beta",
+    fn.BesselI: "besseli",
+    fn.BesselK: "besselk",
+    fn.Zeta: "zeta",
+    fn.Exprel: "exprel",
+    fn.Greatest: "max",
+    fn.Least: "min",
+    sp.Abs: "abs",
+}
+_MIRRORED = {"<": ">", "<=": ">=", "==": "==", "!=": "!="}
+
+
+def as_decimal(number: Expr) -> str | None:
+    """A fraction such as 3989/10000 as the decimal that the user will have typed."""
+    if number.is_Rational and number.q > 8 and 10**30 % number.q == 0:
+        return f"{Decimal(number.p) / number.q:g}"
+    return None
+
+
+def reading_order(total: Expr) -> list[Expr]:
+    """The terms of a sum as people write them: 1 - p, not -p + 1."""
+    terms = sorted(sp.Add.make_args(total), key=_rank)
+    first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
+    return [first, *(term for term in terms if term is not first)]
+
+
+def _rank(term: Expr) -> tuple[object, ...]:
+    """Constants last; otherwise by the symbols' own `reading_rank`, and then simplest first."""
+    lead = min((getattr(symbol, "reading_rank", 1) for symbol in term.free_symbols), default=9)
+    return lead, len(term.free_symbols), sp.default_sort_key(term.as_coeff_Mul()[1])
+
+
+def merge_constant_logs(total: Expr) -> Expr:
+    """log(2)/2 + log(pi)/2 as log(2*pi)/2."""
+    alike: dict[Expr, list[Expr]] = {}
+    for term in sp.Add.make_args(total):
+        coefficient, function = term.as_coeff_Mul()
+        if term.is_number and isinstance(function, sp.log):
+            alike.setdefault(coefficient, []).append(function.args[0])
+    for coefficient, numbers in alike.items():
+        if len(numbers) > 1:
+            total += coefficient * sp.log(sp.Mul(*numbers)) - sp.Add(
+                *(coefficient * sp.log(n) for n in numbers)
+            )
+    return total
+
+
+def sides(bracket: Expr) -> tuple[Expr, str, Expr]:
+    """A comparison with its subject first: x > 0, not 0 < x."""
+    left, right = bracket.args
+    if left.is_number and not right.is_number:
+        return right, _MIRRORED[bracket.operator], left
+    return left, bracket.operator, right
+
+
+class TextPrinter(StrPrinter):
+    def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
+        return reading_order(expr)
+
+    def _print_Pow(self, expr: Expr, rational: bool = False) -> str:
+        if expr.exp.is_number and expr.exp < -1:
+            return f"1/{self._print(1 / expr)}"
+        return super()._print_Pow(expr, rational).replace("**", "^")
+
+    def _print_Mul(self, expr: Expr) -> str:
+        coefficient, rest = expr.as_coeff_Mul()
+        if decimal := as_decimal(coefficient):
+            return f"{decimal}*{self.parenthesize(rest, PRECEDENCE['Mul'], strict=True)}"
+        return super()._print_Mul(expr)
+
+    def _print_Rational(self, expr: Expr) -> str:
+        return as_decimal(expr) or super()._print_Rational(expr)
+
+    def _print_Dummy(self, expr: Symbol) -> str:
+        return expr.name
+
+    def _print_Exp1(self, expr: Expr) -> str:
+        return "exp(1)"
+
+    def _print_Infinity(self, expr: Expr) -> str:
+        return "inf"
+
+    def _print_NegativeInfinity(self, expr: Expr) -> str:
+        return "-inf"
+
+    def _print_ImaginaryUnit(self, expr: Expr) -> str:
+        return "i"
+
+    def _print_Function(self, expr: Expr) -> str:
+        arguments = expr.args
+        if isinstance(expr, fn.Bracket):
+            return f"[{condition_text(expr)}]"
+        if isinstance(expr, fn.Factorial):
+            return self.parenthesize(arguments[0], PRECEDENCE["Func"], strict=True) + "!"
+        if isinstance(expr, fn.Ratio):
+            return f"({self._print(arguments[0] / arguments[1])})"
+        if isinstance(expr, fn.Excess):
+            return f"({self._print(arguments[0] - arguments[1])})"
+        if isinstance(expr, fn.Probability):
+            *shapes, low, high = arguments
+            variate = f"{expr.family}({self.stringify(shapes, ', ') or '0, 1'})"
+            above = f"{self._print(low)} < " if low != expr.support[0] else ""
+            below = f" < {self._print(high)}" if high != expr.support[1] else ""
+            return f"Pr({above}{variate}{below})"
+        if isinstance(expr, fn.LogTotal):
+            function, low, high = arguments
+            word = "sum" if isinstance(expr, fn.LogSum) else "integral"
+            span = f"{function.variables[0]} = {self._print(low)}..{self._print(high)}"
+            return f"log({word}({self._print(sp.exp(function.expr))}, {span}))"
+        if isinstance(expr, fn.Zeta) and arguments[1] == 1:
+            arguments = arguments[:1]
+        return f"{_NAMES.get(expr.func, type(expr).__name__)}({self.stringify(arguments, ', ')})"
+
+
+def text(expression: Expr) -> str:
+    return TextPrinter().doprint(expression)
+
+
+def condition_text(bracket: Expr) -> str:
+    left, operator, right = sides(bracket)
+    return f"{text(left)} {operator} {text(right)}"
+
+
+def domain_text(symbol: Expr, domain: Domain) -> str:
+    name, low, high = text(symbol), text(domain.low), text(domain.high)
+    if domain.members is not None:
+        return f"{name} in {{{', '.join(map(text, domain.members))}}}"
+    if domain.integer:
+        return f"{name} in {low * (domain.low != -oo)}..{high * (domain.high != oo)}"
+    above, below = ("<=" if closed else "<" for closed in (domain.low_closed, domain.high_closed))
+    if domain.high == oo:
+        return f"{name} real" if domain.low == -oo else f"{name} {_MIRRORED[above]} {low}"
+    return f"{name} {below} {high}" if domain.low == -oo else f"{low} {above} {name} {below} {high}"
+
+
+def listing(items: list[str], conjunction: str = "and") -> str:
+    """a, b and c."""
+    return (
+        f"{', '.join(items[:-1])} {conjunction} {items[-1]}" if len(items) > 1 else "".join(items)
+    )

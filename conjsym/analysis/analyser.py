@@ -1,0 +1,66 @@
+"""The verdict: a factorization, a refutation, or an honest "undecided"."""
+
+from conjsym.algebra.evaluate import is_finite, value
+from conjsym.algebra.functions import LogTotal
+from conjsym.algebra.linear import rank
+from conjsym.algebra.space import Space
+from conjsym.algebra.text import text
+from conjsym.analysis.factorization import Factorization, factorize
+from conjsym.analysis.refutation import Obstruction, refute
+from conjsym.analysis.separation import separate
+from conjsym.errors import Undecidable
+from conjsym.language.model import Model
+
+from sympy import Expr
+
+_GRID = 9
+
+
+def analyse(model: Model) -> Factorization | Obstruction:
+    """Raises Undecidable where neither can be shown."""
+    for simplify in (False, True):
+        separation = separate(model, simplify)
+        if not separation.residuals:
+            return factorize(model, separation.products)
+        for residual, space in separation.residuals:
+            if obstruction := refute(model, residual, space):
+                return obstruction
+    residual, space = separation.residuals[0]
+    reason = (
+        f"the term {text(residual)} of log p does not split into row and parameter factors, "
+        "and no argument showed that it cannot"
+    )
+    if least := _least_dimension(model, residual, space):
+        reason += f". A nonzero determinant shows that any statistic has dimension {least} or more"
+    sizes = [
+        known
+        for known in model.knowns
+        if any(
+            model.row_space[c].integer and model.row_space[c].high.has(known) for c in model.columns
+        )
+    ]
+    if sizes:
+        reason += f". The answer depends on {sizes[0]}: write its value in place of the symbol"
+    raise Undecidable(reason)
+
+
+def _least_dimension(model: Model, residual: Expr, space: Space) -> int:
+    """The rank of log p's double differences on a grid, at 60 digits."""
+    log_p, points = model.log_likelihood, space.points(_GRID)
+    if not points or log_p.has(LogTotal):
+        return 0
+    held = {known: points[0][known] for known in model.knowns}
+    points = space.points(_GRID, fixed=held)
+    rows = [{column: point[column] for column in model.columns} for point in points]
+    rows = [row for row in rows if all(space.contains(point | row) for point in points)]
+    table = [[value(log_p, point | row) for point in points] for row in rows]
+    if not table or not all(is_finite(x) for line in table for x in line):
+        return 0
+    ones = [value(residual**0, {})] * len(points)
+    return max(
+        0,
+        rank(
+            [ones, *([a - b for a, b in zip(line, table[0], strict=True)] for line in table)], 1e-30
+        )
+        - 1,
+    )

@@ -1,0 +1,159 @@
+"""Neyman's factorization: log p = <S, eta> - phi + log h, with the fewest statistics."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy import Expr, S
+
+from conjsym.algebra import functions as fn
+from conjsym.algebra.evaluate import is_finite, value
+from conjsym.algebra.expand import Terms, collect, is_zero, rebuild
+from conjsym.algebra.linear import relations
+from conjsym.algebra.space import Space
+from conjsym.analysis.separation import Products
+from conjsym.analysis.support import Extreme, extremes_of
+from conjsym.errors import Undecidable
+from conjsym.language.model import Model
+
+
+@dataclass(frozen=True)
+class Term:
+    statistic: Expr  # of one row
+    natural: Expr  # what multiplies it
+
+
+@dataclass(frozen=True)
+class Factorization:
+    model: Model
+    terms: tuple[Term, ...]  # those that hold the data
+    covariate_terms: tuple[Term, ...]  # the part of -phi that varies from row to row
+    constant: Expr  # the rest of -phi
+    log_base: Expr
+    extremes: tuple[Extreme, ...]
+
+    @property
+    def all_terms(self) -> tuple[Term, ...]:
+        return self.terms + self.covariate_terms
+
+    @property
+    def dimension(self) -> int:
+        return len(self.all_terms) + len(self.extremes)
+
+    @property
+    def log_partition(self) -> Expr:
+        return -sp.Add(self.constant, *(t.statistic * t.natural for t in self.covariate_terms))
+
+    @property
+    def log_density(self) -> Expr:
+        inner = sp.Add(*(term.statistic * term.natural for term in self.terms))
+        return inner - self.log_partition + self.log_base
+
+
+def factorize(model: Model, products: Products) -> Factorization:
+    products = {key: c for key, c in products.items() if not is_zero(c)}
+    moving = {key: c for key, c in products.items() if S.One not in key}
+    naturals = list(dict.fromkeys(parameter for _, parameter in moving))
+    # A numerical total is known only to a few digits, too few to find a relation with.
+    naturals = [f for f in sp.ordered(naturals) if not f.has(fn.LogTotal)]
+    products = _rewrite(products, 1, relations(naturals, model.parameter_space, model.knowns))
+    rows = sorted(
+        {row for row, parameter in products if S.One not in (row, parameter)},
+        key=lambda row: _preference(row, model),
+    )
+    products = _rewrite(products, 0, relations(rows, model.row_space, model.knowns))
+
+    by_parameter: dict[Expr, Terms] = defaultdict(dict)
+    for (row, parameter), coefficient in products.items():
+        by_parameter[parameter][row] = coefficient
+    log_base = rebuild(by_parameter.pop(S.One, {}))
+    constant = {parameter: terms.pop(S.One, S.Zero) for parameter, terms in by_parameter.items()}
+    observed = set(model.observed)
+    rows.sort(key=lambda row: not row.free_symbols & observed)
+    terms = [
+        Term(
+            rebuild(statistic),
+            _tidy({f: t.get(pivot, S.Zero) for f, t in by_parameter.items()}, model),
+        )
+        for pivot, statistic in _echelon(list(by_parameter.values()), rows, model.row_space)
+    ]
+    data_terms, covariate_terms = sp.sift(terms, lambda t: t.statistic.has(*observed), binary=True)
+    result = Factorization(
+        model,
+        tuple(data_terms),
+        tuple(covariate_terms),
+        _tidy(constant, model),
+        log_base,
+        extremes_of(model),
+    )
+    _confirm(result)
+    return result
+
+
+def _preference(row: Expr, model: Model) -> tuple[object, ...]:
+    """Of several related functions the first are kept: covariates' own, then the simplest."""
+    baseline = [
+        bracket
+        for bracket in row.atoms(fn.Equal)
+        if bracket.args[0] in model.row_space
+        and bracket.args[1] == _baseline(bracket.args[0], model)
+    ]
+    return row.has(*model.observed), len(baseline), sp.count_ops(row), sp.default_sort_key(row)
+
+
+def _baseline(symbol: Expr, model: Model) -> Expr:
+    if model.censoring and symbol == model.censoring.flag:
+        return sp.Integer(model.censoring.censored_value)
+    return model.row_space[symbol].low
+
+
+def _rewrite(products: Products, side: int, found: dict[Expr, Terms]) -> Products:
+    rewritten: Products = defaultdict(lambda: S.Zero)
+    for key, coefficient in products.items():
+        # Only a product of two moving factors counts toward the dimension.
+        relation = found.get(key[side]) if side == 1 or key[1] != 1 else None
+        for function, multiple in (
+            relation if relation is not None else {key[side]: S.One}
+        ).items():
+            rewritten[(key[0], function) if side else (function, key[1])] += coefficient * multiple
+    return {key: c for key, c in rewritten.items() if not is_zero(c)}
+
+
+def _echelon(vectors: list[Terms], order: list[Expr], space: Space) -> list[tuple[Expr, Terms]]:
+    """A basis of the span, each member with a pivot: a 1 where the others have 0."""
+
+    def reduce(vector: Terms, pivot: Expr, row: Terms) -> Terms:
+        if pivot not in vector:
+            return vector
+        result = {
+            f: vector.get(f, S.Zero) - vector[pivot] * row.get(f, S.Zero) for f in vector | row
+        }
+        return {f: c for f, c in result.items() if not is_zero(c)}
+
+    basis: dict[Expr, Terms] = {}
+    for vector in vectors:
+        for pivot, row in basis.items():
+            vector = reduce(vector, pivot, row)
+        if vector:
+            # Dividing by a known constant would fail where its value is 0.
+            pivot = min(vector, key=lambda f: (0 in space.signs(vector[f]), order.index(f)))
+            row = {f: S.One if f == pivot else c / vector[pivot] for f, c in vector.items()}
+            basis = {p: reduce(other, pivot, row) for p, other in basis.items()} | {pivot: row}
+    return sorted(basis.items(), key=lambda member: order.index(member[0]))
+
+
+def _tidy(terms: Terms, model: Model) -> Expr:
+    return rebuild(collect((c * f for f, c in terms.items() if c != 0), set(model.parameters)))
+
+
+def _confirm(result: Factorization) -> None:
+    """Every step was an identity; this guards against a slip in carrying them out."""
+    totals = (result.log_density - result.model.log_likelihood).atoms(fn.LogTotal)
+    totals |= result.log_density.atoms(fn.LogTotal)
+    blind = dict.fromkeys(totals, S.One)
+    for piece in result.model.pieces:
+        sides = piece.log_density.xreplace(blind), result.log_density.xreplace(blind)
+        for point in piece.space.points(2, seed=7):
+            given, rebuilt = (value(side, point) for side in sides)
+            if is_finite(given) and not abs(given - rebuilt) < 1e-30 * (1 + abs(given)):
+                raise Undecidable("a factorization was found, but it failed its numerical check")

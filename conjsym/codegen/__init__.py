@@ -1,0 +1,1 @@
+"""From a ConjugatePrior to the source of its module."""

@@ -1,0 +1,303 @@
+"""The parts of a module that are the prior: its update, normalizer, laws and predictive."""
+
+from typing import Any
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from conjsym.algebra import functions as fn
+from conjsym.algebra.space import Space
+from conjsym.codegen import laws
+from conjsym.codegen.rows import further_conditions, row_domains
+from conjsym.codegen.scope import Scope, conjunction
+from conjsym.integrals import families
+from conjsym.integrals.match import Match
+from conjsym.priors.chain import Numerical
+from conjsym.priors.laws import (
+    Averaged,
+    Law,
+    Mapped,
+    Sampled,
+    law_of,
+    marginal_of,
+    mode_of,
+    parents,
+    row_laws,
+)
+from conjsym.report.notation import named
+from conjsym.report.plain import inline_text
+
+
+class Inference:
+    def __init__(self, scope: Scope) -> None:
+        self.scope, self.show, self.prior, self.model = scope, scope.show, scope.prior, scope.model
+        self.chain = self.prior.chain
+        self.blocks = {
+            f"fitted_{'_'.join(scope.user.plain[p] for p in b.domains)}": b
+            for b in self.chain.blocks
+        }
+
+    def context(self) -> dict[str, Any]:
+        prior, scope, chain = self.prior, self.scope, self.chain
+        domains = {p: d for block in chain.blocks for p, d in block.domains.items()}
+        domains |= {link.variable: link.domain for link in chain.links}
+        kernel = prior.integrand.log_kernel
+        totals = [f"{name}.log_total" for name in self.blocks]
+        closed = [self.show(chain.log_constant)] * (chain.log_constant != 0 or not totals)
+        bounds = [c for p, d in domains.items() for c in d.conditions(p)]
+        return {
+            "textbook": self._textbook() if prior.textbook else None,
+            "propriety": {
+                "setup": scope.setup(chain.conditions),
+                "checks": scope.checks(chain.conditions),
+            },
+            "log_kernel": {
+                "setup": scope.setup([kernel, *bounds]),
+                "value": self.show(kernel),
+                "inside": conjunction([check.test for check in scope.membership(domains)]),
+            },
+            "log_normalizer": {
+                "setup": scope.setup([chain.log_constant]),
+                "value": " + ".join(totals + closed).replace("+ -", "- "),
+            },
+            "fitted": {name: self._fit(block) for name, block in self.blocks.items()},
+            "sampled_fits": [name for name, block in self.blocks.items() if len(block.domains) > 3],
+            "chain": self._draws(set(self.model.parameters)),
+            "marginals": self._marginals(),
+            "lets": [self.show(value) for value in self.model.lets.values()],
+            "mode": self._mode(),
+            "predictive": self._predictive() if self.model.distribution else None,
+            "description": self._description(),
+        }
+
+    def _textbook(self) -> dict[str, Any]:
+        textbook, scope, show = self.prior.textbook, self.scope, self.scope.show_data
+        assert textbook is not None
+        needs = self.prior.degroot.conditions
+        return {
+            "needs": {"setup": scope.setup(needs), "checks": scope.checks(needs)},
+            "start": {
+                "setup": scope.setup(textbook.start.values(), show),
+                "value": show.tuple(textbook.start.values()),
+            },
+            "update": {
+                "setup": scope.setup(textbook.update.values(), show),
+                "value": show.tuple(textbook.update.values()),
+            },
+            "one_row": self._one_row_update(),
+        }
+
+    def _one_row_update(self) -> dict[str, str] | None:
+        """The update in Python's own floats, where one row can neither overflow nor spoil propriety."""
+        prior, model, scope = self.prior, self.model, self.scope
+        assert prior.textbook is not None
+        if (
+            further_conditions(scope)
+            or len(model.parameters) > 2
+            or any(e.indicator != 1 for e in prior.summary.extremes.values())
+        ):
+            return None
+        values = prior.summary.of_one_row()
+        for symbol, value in prior.definitions.items():
+            values[symbol] = value.xreplace(values)
+        update = {field: value.xreplace(values) for field, value in prior.textbook.update.items()}
+        steep = [
+            p
+            for p in sp.Tuple(*update.values()).atoms(
+                sp.Pow, sp.exp, sp.cosh, sp.sinh, fn.Gamma, fn.Factorial
+            )
+            if p.has(*model.columns)
+        ]
+        if any(not (p.is_Pow and p.exp.is_number and 0 < p.exp <= 4) for p in steep):
+            return None
+        space = Space(
+            {
+                **prior.integrand.fixed,
+                **{s: d for s, d in model.row_space.items() if s in model.columns},
+            }
+        )
+        if not all(space.decide(c.xreplace(update)) for c in self.chain.conditions):
+            return None
+        tests = []
+        for column, domain in row_domains(scope).items():
+            name = scope.name(column)
+            tests += [check.test for check in scope.membership({column: domain}, plain=True)]
+            tests += [f"{name} > -1e60"] * (domain.low == -sp.oo) + [f"{name} < 1e60"] * (
+                domain.high == sp.oo
+            )
+        items = [
+            f"float({self.show(e)})"
+            if "np." in self.show(e) or "_where" in self.show(e) or "scipy." in self.show(e)
+            else self.show(e)
+            for e in update.values()
+        ]
+        items += scope.names(model.knowns)
+        return {
+            "test": conjunction(tests, plain=True),
+            "value": ", ".join(items) + "," * (len(items) == 1),
+        }
+
+    def _fit(self, block: Numerical) -> dict[str, Any]:
+        boxed = block.boxed()[0]
+        call = laws.of_block(boxed, self.show)
+        checked = "._checked()" * (call[0] in ("_Numerical", "_Lattice"))
+        ends = [end for d in boxed.domains.values() for end in (d.low, d.high)]
+        return {
+            "setup": self.scope.setup([boxed.log_kernel, *ends]),
+            "value": laws.source(call, self.show) + checked,
+            "type": call[0],
+            "over": ", ".join(map(str, block.domains)),
+        }
+
+    def _link_symbols(self, links: list[Match]) -> list[Expr]:
+        return [symbol for link in links for symbol in link.free_symbols]
+
+    def _draws(self, wanted: set[Symbol]) -> list[str]:
+        """Statements that pick these parameters, and those they depend on, each in its turn."""
+        wanted = parents(self.chain, wanted, self.model.parameters)
+        links = [link for link in self.chain.links if link.variable in wanted]
+        lines = self.scope.setup(self._link_symbols(links))
+        for name, block in self.blocks.items():
+            if wanted & block.domains.keys():
+                boxed, values = block.boxed()
+                lines.append(f"{self.show.each(boxed.domains)} = pick({name})")
+                lines += [f"{self.show(p)} = {self.show(value)}" for p, value in values.items()]
+        return lines + [
+            f"{self.show(link.variable)} = pick({self._source(laws.of_link(link, self.show))})"
+            for link in links
+        ]
+
+    def _source(self, call: laws.Call | str) -> str:
+        return laws.source(call, self.show)
+
+    def _conditional(self, parameter: Symbol) -> laws.Call | str:
+        if link := self.chain.link(parameter):
+            return laws.of_link(link, self.show)
+        name, block = next((n, b) for n, b in self.blocks.items() if parameter in b.domains)
+        return (
+            name
+            if len(block.domains) == 1
+            else ("_Marginal", name, str(list(block.domains).index(parameter)))
+        )
+
+    def _marginals(self) -> dict[str, Any]:
+        prior, model, scope = self.prior, self.model, self.scope
+        names, found = prior.fresh_names(), {}
+        for parameter in model.parameters:
+            found[parameter], definitions = marginal_of(
+                parameter, prior.integrand, self.chain, names
+            )
+            scope.definitions |= definitions
+        found |= {name: law_of(value, self.chain, model) for name, value in model.lets.items()}
+        helpers: list[dict[str, Any]] = []
+        calls: dict[Symbol, laws.Call | str] = {}
+        for symbol, law in found.items():
+            calls[symbol] = self._marginal(symbol, law, calls, helpers)
+            domain, link = model.space.get(symbol), self.chain.link(symbol)
+            if domain and domain.circular and not (link and link.family is families.VON_MISES):
+                calls[symbol] = "_Circular", calls[symbol], domain.low
+        links = [law for law in found.values() if isinstance(law, Match)]
+        return {
+            "setup": scope.setup(self._link_symbols(links)),
+            "helpers": helpers,
+            "values": [self._source(c) for c in calls.values()],
+        }
+
+    def _marginal(
+        self,
+        symbol: Symbol,
+        law: Law,
+        earlier: dict[Symbol, laws.Call | str],
+        helpers: list[dict[str, Any]],
+    ) -> laws.Call | str:
+        if isinstance(law, Match):
+            return laws.of_link(law, self.show)
+        if isinstance(law, Numerical):
+            return self._conditional(symbol)
+        if isinstance(law, Mapped):
+            return laws.mapped(earlier[law.change.variable], law.change.steps)
+        name = f"given_{self.scope.user.plain[symbol]}"
+        if isinstance(law, Sampled):
+            helpers.append(
+                {
+                    "name": name,
+                    "lines": self._draws(law.value.free_symbols),
+                    "value": self.show(law.value),
+                }
+            )
+            return "_Sampled", name
+        assert isinstance(law, Averaged)
+        variable, link = law.change.variable, self.chain.link(law.change.variable)
+        given = (law.change.expression.free_symbols | (link.free_symbols if link else set())) - {
+            variable
+        }
+        lines = list(dict.fromkeys(self.scope.setup(given) + self._draws(given)))
+        value = self._source(laws.mapped(self._conditional(variable), law.change.steps))
+        helpers.append({"name": name, "lines": lines, "value": value})
+        return "_Compound", name
+
+    def _mode(self) -> list[str] | None:
+        modes = None if self.chain.divergent else mode_of(self.prior.integrand, self.chain)
+        if modes is None:
+            return None
+        return self.scope.setup(modes.values()) + [
+            f"{self.show(p)} = {self.show(e)}" for p, e in modes.items()
+        ]
+
+    def _predictive(self) -> dict[str, Any]:
+        model, link = self.model, self.prior.predictive
+        domain = model.row_space[model.data[0]]
+        rows = {
+            self.show(d): self._source(laws.of_row(law, self.show))
+            for d, law in row_laws(model).items()
+        }
+        return {
+            "rows": rows,
+            "named": link
+            and {
+                "setup": self.scope.setup(link.free_symbols),
+                "value": self._source(laws.of_link(link, self.show)),
+                "family": named(link)[1].family,
+            },
+            "discrete": domain.discrete,
+            "integer": [model.row_space[datum].integer for datum in model.data],
+            "circle": self.show.each([domain.low, domain.high]) if domain.circular else None,
+            "circle_start": self.show(domain.low),
+        }
+
+    def _description(self) -> dict[str, Any]:
+        """Format strings for a printed Prior: each law, with its arguments where they are numbers."""
+        parts, uses = [], []
+        parameters = self.model.parameters
+        for link in self.chain.links:
+            variable, family = named(link)
+            if link.free_symbols & set(parameters):
+                given = ", ".join(p.name for p in parameters if p in link.free_symbols)
+                parts.append(
+                    {
+                        "text": f"{inline_text(variable)} | {given} ~ {inline_text(family)}",
+                        "values": [],
+                    }
+                )
+                continue
+            slots = ", ".join(["{}"] * len(family.arguments))
+            values = [sp.sympify(value, strict=True) for _, value in family.arguments]
+            uses += values
+            parts.append(
+                {
+                    "text": f"{inline_text(variable)} ~ {family.family}({slots})",
+                    "values": [self.show(v) for v in values],
+                }
+            )
+        changed = [
+            link.variable
+            for link in self.chain.links
+            if named(link)[0] != link.variable and not link.free_symbols & set(parameters)
+        ]
+        complete = not self.chain.blocks and all(part["values"] for part in parts)
+        return {
+            "parts": parts,
+            "setup": self.scope.setup(uses),
+            "medians": [self.scope.user.plain[p] for p in changed],
+            "complete": complete,
+        }

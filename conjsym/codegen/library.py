@@ -1,0 +1,123 @@
+"""Copy out of conjsym.runtime exactly the definitions, and methods, that a module uses."""
+
+import ast
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+
+# In an order in which each file needs only those before it.
+_FILES = (
+    *("values", "records", "formulas", "rows", "distribution", "continuous", "counts"),
+    *("changed", "mixtures", "charts", "quadrature", "lattice", "cubature", "importance"),
+)
+_NOT_CODE = re.compile(r'"""[\s\S]*?"""|(?<!f)"[^"\n]*"|#.*')
+
+
+@dataclass(frozen=True)
+class _Code:
+    text: str
+
+    @property
+    def words(self) -> frozenset[str]:
+        return words_of(self.text)
+
+
+@dataclass(frozen=True)
+class _Definition(_Code):
+    """For a class, the text is its head, and the methods are apart."""
+
+    base: str = ""
+    methods: dict[str, _Code] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Library:
+    definitions: dict[str, _Definition]
+    imports: dict[str, str]  # name -> the module it is imported from, or its whole statement
+
+
+@cache
+def words_of(code: str) -> frozenset[str]:
+    """The names in some code, with a dot before those that are attributes."""
+    code = re.sub(r"\b(def|class) \w+(\(_\w+\):|\(Distribution\):)?", "", _NOT_CODE.sub("", code))
+    return frozenset(re.findall(r"\.?[^\W\d]\w*", code))
+
+
+@cache
+def _library() -> _Library:
+    library = _Library({}, {})
+    for name in _FILES:
+        source = files("conjsym.runtime").joinpath(f"{name}.py").read_text(encoding="utf-8")
+        # Formatted code starts each definition at the margin, after a blank line.
+        for chunk in re.split(r"\n\n+(?=\S)", source)[1:]:
+            if chunk.startswith(("import ", "from ")):
+                _note_imports(chunk, library.imports)
+                continue
+            found = re.search(r"^(?:def |class )?(\w+)(?:\((\w+)\):)?", chunk, re.MULTILINE)
+            assert found is not None
+            head, *methods = re.split(r"\n+(?=    (?:@.*\n    )*def )(?<=\n\n)", chunk.rstrip())
+            if not found[0].startswith("class"):
+                head, methods = chunk.rstrip(), []
+            by_name = {re.findall(r"def (\w+)", method)[0]: _Code(method) for method in methods}
+            library.definitions[found[1]] = _Definition(head, found[2] or "", by_name)
+    return library
+
+
+def _note_imports(chunk: str, imports: dict[str, str]) -> None:
+    for statement in ast.parse(chunk).body:
+        if isinstance(statement, ast.Import):
+            imports[statement.names[0].asname or statement.names[0].name] = ast.unparse(statement)
+        elif isinstance(statement, ast.ImportFrom) and "conjsym" not in str(statement.module):
+            imports.update({alias.name: str(statement.module) for alias in statement.names})
+
+
+def needed_by(code: str) -> dict[str, str]:
+    """The source of each definition that the code reaches, in the library's order."""
+    definitions = _library().definitions
+    words: set[str] = set(words_of.__wrapped__(code))
+    words.update(re.findall(r"^class \w+\((_\w+)\)", code, re.MULTILINE))
+    kept: dict[str, set[str]] = {}
+    size = 0
+    while size != (size := len(words)):
+        for name in words & definitions.keys():
+            seen: set[str] = set()
+            for owner in _lineage(name):
+                kept.setdefault(owner, set())
+                words |= definitions[owner].words
+                for method, body in definitions[owner].methods.items():
+                    private = method.startswith("_") and not method.startswith("__")
+                    if (method not in seen or method == "__init__") and (
+                        not private or f".{method}" in words
+                    ):
+                        kept[owner].add(method)
+                        words |= body.words
+                    seen.add(method)
+    return {name: _assemble(definitions[name], kept[name]) for name in definitions if name in kept}
+
+
+def _lineage(name: str) -> list[str]:
+    definition = _library().definitions.get(name)
+    return [name, *_lineage(definition.base)] if definition else []
+
+
+def _assemble(definition: _Definition, methods: set[str]) -> str:
+    return "\n\n".join(
+        [definition.text, *(m.text for n, m in definition.methods.items() if n in methods)]
+    )
+
+
+def imports_of(code: str, extra: dict[str, str]) -> str:
+    """The import statements that the code needs, sorted: the standard library, then the rest."""
+    origins, words = _library().imports | extra, words_of.__wrapped__(code)
+    plain, named = [], {}
+    for name in sorted(words & origins.keys(), key=lambda name: (name.islower(), name)):
+        if origins[name].startswith("import "):
+            plain.append(origins[name])
+        else:
+            named.setdefault(origins[name], []).append(name)
+    lines = sorted(plain) + [
+        f"from {module} import {', '.join(names)}" for module, names in sorted(named.items())
+    ]
+    outside = [line for line in lines if line.split()[1].startswith(("numpy", "scipy"))]
+    return "\n".join([*(line for line in lines if line not in outside), "", *outside])

@@ -1,0 +1,95 @@
+"""Put a module together: the mathematics, then the classes, then the plumbing they need."""
+
+import re
+import textwrap
+from typing import Any
+
+from conjsym import __version__
+from conjsym.codegen import library
+from conjsym.codegen.inference import Inference
+from conjsym.codegen.rows import row_context
+from conjsym.codegen.scope import Scope
+from conjsym.codegen.wrapping import WIDTH, wrap
+from conjsym.priors.conjugate import ConjugatePrior
+from conjsym.report import plain
+from conjsym.report.document import Document
+from conjsym.report.environment import template
+
+_IMPORTS = {
+    "ArrayLike": "numpy.typing",
+    "reduce": "functools",
+    "Literal": "typing",
+    "Generic": "typing",
+    "TypeVar": "typing",
+    "Mapping": "collections.abc",
+}
+# A known constant with one of these names is an attribute with an underscore after it.
+_METHODS = {
+    *("update", "absorb", "logpdf", "marginal", "mean", "variance", "mode", "interval", "sample"),
+    *("predictive", "concatenate", "log_normalizer", "log_evidence"),
+}
+
+
+def module_source(prior: ConjugatePrior, report: Document) -> str:
+    scope = Scope(prior)
+    code = template("module.py.j2").render(_context(scope))
+    code, aliases = scope.user.settle(code)
+    mathematics, classes = wrap(code).split("\n# CLASSES\n")
+    plumbing = library.needed_by(" ".join([mathematics, classes, *aliases.values()]))
+    # A base class or a decorator must stand before its first use; everything else can wait.
+    first = [plumbing.pop(name) for name in ("Real", "_quietly") if name in plumbing]
+    bases = [plumbing.pop(name) for name in ("_field", "_Record")]
+    body = template("layout.py.j2").render(
+        first=first,
+        mathematics=mathematics.strip(),
+        bases=bases,
+        classes=classes.strip(),
+        plumbing=plumbing.values(),
+    )
+    if aliases:
+        body += "\n\n# The model's symbols hide these names inside its functions.\n"
+        body += "".join(f"{new} = {name}\n" for new, name in sorted(aliases.items()))
+    header = template("header.py.j2").render(
+        docstring=_docstring(report),
+        version=__version__,
+        imports=library.imports_of(body, _IMPORTS),
+        ambiguous=bool({"l", "O", "I"} & set(scope.user.plain.values())),
+        exported=re.findall(r"^(?:class|def) ([^\W_]\w*)", body, re.MULTILINE),
+    )
+    return header + body
+
+
+def _context(scope: Scope) -> dict[str, Any]:
+    model, prior = scope.model, scope.prior
+    knowns = scope.names(model.knowns)
+    attributes = {
+        scope.name(k): scope.name(k) + "_" * (scope.user.plain[k] in _METHODS) for k in model.knowns
+    }
+    return {
+        "data": scope.names(model.data),
+        "observed": scope.names(model.observed),
+        "covariates": scope.names(model.covariates),
+        "columns": scope.names(model.columns),
+        "flag": model.censoring
+        and {"name": scope.name(model.censoring.flag), "seen": 1 - model.censoring.censored_value},
+        "parameters": scope.names(model.parameters),
+        "quantities": {scope.name(s): s.name for s in (*model.parameters, *model.lets)},
+        "shadowing": [scope.name(s) for s in scope.user.plain if s.name in ("count", "index")],
+        "knowns": knowns,
+        "attributes": attributes,
+        "fields": scope.names(prior.fields),
+        "log_likelihood": scope.show(model.log_likelihood),
+        "divergent": prior.chain.divergent,
+        **row_context(scope),
+        **Inference(scope).context(),
+    }
+
+
+def _docstring(report: Document) -> str:
+    """The report, with whatever the user typed kept as text."""
+    source = plain.printable(report.source.strip().replace("\r\n", "\n"))
+    lines = [part for line in source.splitlines() for part in textwrap.wrap(line, WIDTH - 12)]
+    words = (
+        textwrap.indent("\n".join(lines), "    ") + "\n\n" + plain.render(report, width=WIDTH - 4)
+    )
+    return words.replace("\\", "\\\\").replace('"', '\\"').rstrip()

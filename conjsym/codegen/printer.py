@@ -1,0 +1,261 @@
+"""Expressions as NumPy source, in forms that neither overflow nor cancel."""
+
+from collections.abc import Callable, Iterable
+from itertools import combinations
+
+import sympy as sp
+from sympy import Add, Expr, Mul, S, Symbol, oo
+
+from conjsym.algebra import functions as fn
+from conjsym.algebra.expand import log_of
+from conjsym.algebra.space import Domain, Space
+from conjsym.algebra.text import as_decimal, merge_constant_logs, reading_order, sides
+
+SUM, PRODUCT, POWER, ATOM = range(4)
+Printed = tuple[str, int]  # with the precedence of its outermost operator
+
+_FUNCTIONS = {
+    **{
+        getattr(sp, name): f"np.{name}"
+        for name in ("exp", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sign")
+    },
+    **{
+        getattr(sp, f"a{name}"): f"np.arc{name}"
+        for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")
+    },
+    sp.Abs: "abs",
+    sp.erf: "scipy.special.erf",
+    sp.erfc: "scipy.special.erfc",
+    fn.Gamma: "scipy.special.gamma",
+    fn.LogGamma: "scipy.special.gammaln",
+    fn.Factorial: "scipy.special.factorial",
+    fn.Choose: "scipy.special.binom",
+    fn.Beta: "scipy.special.beta",
+    fn.BesselI: "scipy.special.iv",
+    fn.BesselK: "scipy.special.kv",
+    fn.Zeta: "scipy.special.zeta",
+    fn.Exprel: "scipy.special.exprel",
+    fn.Ratio: "_ratio",
+    fn.Excess: "_excess",
+}
+_RECIPROCALS = {
+    sp.cot: sp.tan,
+    sp.sec: sp.cos,
+    sp.csc: sp.sin,
+    sp.coth: sp.tanh,
+    sp.sech: sp.cosh,
+    sp.csch: sp.sinh,
+}
+_LOGS = {
+    fn.Beta: "scipy.special.betaln",
+    fn.BesselI: "_log_besseli",
+    fn.BesselK: "_log_besselk",
+    fn.Zeta: "_log_zeta",
+    fn.Exprel: "_log_exprel",
+}
+_STANDARD = {
+    "Normal": "_Normal(0, 1)",
+    "StudentT": "_StudentT({}, 0, 1)",
+    "Gamma": "_Gamma({}, 1)",
+    "Beta": "_Beta({})",
+}
+_CONSTANTS = {sp.pi: "np.pi", sp.E: "np.e", oo: "np.inf"}
+
+
+class Printer:
+    """`name` spells a symbol. The space says which logs can meet a zero."""
+
+    def __init__(self, name: Callable[[Symbol], str], space: Space) -> None:
+        self.name, self.space = name, space
+
+    def __call__(self, e: Expr) -> str:
+        return self._print(sp.sympify(e, strict=True))[0]
+
+    def each(self, expressions: Iterable[Expr]) -> str:
+        return ", ".join(map(self, expressions))
+
+    def tuple(self, expressions: Iterable[Expr]) -> str:
+        items = [self(e) for e in expressions]
+        return f"({', '.join(items)}{',' * (len(items) == 1)})"
+
+    def terms(self, log_kernel: Expr) -> str:
+        """A log kernel as the tuple of its terms, which is how the quadrature takes it."""
+        return self.tuple(reading_order(log_kernel) if log_kernel.is_Add else [log_kernel])
+
+    def kernel_arguments(self, log_kernel: Expr, variable: Symbol, domain: Domain) -> str:
+        """The arguments of _Numerical, _Lattice, _log_integral and _log_sum."""
+        others = sorted(log_kernel.free_symbols - {variable}, key=self.name)
+        function = f"lambda {self.each([variable, *others])}: {self.terms(log_kernel)}"
+        return f"{function}, {self.each([domain.low, domain.high, *others])}"
+
+    def condition(self, bracket: Expr) -> str:
+        if bracket.is_number:
+            return str(bool(bracket))
+        left, operator, right = sides(bracket)
+        return f"{self(left)} {operator} {self(right)}"
+
+    def _operand(self, e: Expr, at_least: int) -> str:
+        text, precedence = self._print(e)
+        return text if precedence >= at_least else f"({text})"
+
+    def _print(self, e: Expr) -> Printed:
+        if e.is_Symbol:
+            return self.name(e), ATOM
+        if e in _CONSTANTS:
+            return _CONSTANTS[e], ATOM
+        if e.is_Add:
+            return self._sum(e), SUM
+        if e.could_extract_minus_sign() and e.as_coeff_Mul()[0] < 0:
+            return f"-{self._operand(_negated(e), PRODUCT)}", SUM
+        if e.is_Integer:
+            return str(e) if e < 2**53 else repr(float(e)), ATOM
+        if e.is_Rational:
+            return (decimal, ATOM) if (decimal := as_decimal(e)) else (f"{e.p} / {e.q}", PRODUCT)
+        if e.is_Mul or isinstance(e, fn.Bracket) or (e.is_Pow and e.exp.is_number and e.exp < 0):
+            return self._product(e)
+        if e.is_Pow:
+            if e.exp == S.Half:
+                return f"np.sqrt({self(e.base)})", ATOM
+            base, exponent = self._operand(e.base, ATOM), self._operand(e.exp, ATOM)
+            return (
+                f"{base} ** {exponent}" if "(" in base + exponent else f"{base}**{exponent}"
+            ), POWER
+        return self._log(e.args[0]) if isinstance(e, sp.log) else self._function(e)
+
+    def _sum(self, e: Expr) -> str:
+        e = _merge_betas(merge_constant_logs(e))
+        if not e.is_Add:
+            return self(e)
+        if len(e.args) == 2 and abs(e.args[0]) == 1 and isinstance(-e.args[0] * e.args[1], sp.exp):
+            return f"{'-' * (e.args[0] == 1)}np.expm1({self((-e.args[0] * e.args[1]).args[0])})"
+        first, *rest = reading_order(e)
+        text = self(first)
+        for term in rest:
+            negative = term.as_coeff_Mul()[0] < 0
+            text += f" {'-' if negative else '+'} {self._operand(_negated(term) if negative else term, PRODUCT)}"
+        return text
+
+    def _product(self, e: Expr) -> Printed:
+        brackets, factors = sp.sift(
+            Mul.make_args(e), lambda f: isinstance(f, fn.Bracket), binary=True
+        )
+        if brackets:
+            tests = [self.condition(bracket) for bracket in brackets]
+            test = tests[0] if len(tests) == 1 else " & ".join(f"({t})" for t in tests)
+            return f"_where({test}, {self(Mul(*factors)) if factors else '1.0'}, 0.0)", ATOM
+        for factor in factors:
+            rest = Mul(*(f for f in factors if f is not factor))
+            if not rest.is_number and self._may_be_log_of_zero(factor):
+                return f"scipy.special.xlogy({self(rest)}, {self(factor.args[0])})", ATOM
+            if (
+                not rest.is_number
+                and factor.is_Add
+                and any(map(self._may_be_log_of_zero, factor.args))
+            ):
+                return self._print(Add(*(rest * term for term in factor.args)))
+        coefficient = e.as_coeff_Mul()[0]
+        plain = coefficient.is_Rational and not as_decimal(coefficient)
+        above, below = ([S(coefficient.p)], [S(coefficient.q)]) if plain else ([coefficient], [])
+        for factor in e.as_coeff_Mul()[1].as_ordered_factors():
+            lowered = (
+                factor.is_Pow and factor.exp.could_extract_minus_sign() and not factor.exp.is_Add
+            )
+            (below if lowered else above).append(1 / factor if lowered else factor)
+        above, below = [f for f in above if f != 1] or [S.One], [f for f in below if f != 1]
+        above.sort(key=lambda f: isinstance(f, sp.Function))
+        text = " * ".join(self._operand(f, POWER) for f in above)
+        if below:
+            divisor = " * ".join(self._operand(f, POWER) for f in below)
+            text += f" / {divisor}" if len(below) == 1 else f" / ({divisor})"
+        return text, PRODUCT
+
+    def _may_be_log_of_zero(self, e: Expr) -> bool:
+        return (
+            isinstance(e, sp.log)
+            and self.space.signs(e.args[0]) == {0, 1}
+            and not e.has(fn.Bracket)
+        )
+
+    def _log(self, z: Expr) -> Printed:
+        if z.func in _LOGS:
+            return f"{_LOGS[z.func]}({self.each(z.args)})", ATOM
+        if isinstance(z, fn.Probability):
+            standard = _STANDARD[z.family].format(self.each(z.args[:-2]))
+            return f"{standard}._log_mass({self.each(z.args[-2:])})", ATOM
+        if isinstance(z, sp.erfc):
+            return f"np.log(2) + scipy.special.log_ndtr({self(-sp.sqrt(2) * z.args[0])})", SUM
+        if isinstance(z, sp.cosh | sp.sinh) or (z.is_Add and z.has(sp.cosh, sp.sinh)):
+            z = sp.expand_mul(z.rewrite([sp.cosh, sp.sinh], sp.exp))
+        if z.is_Add and (text := self._log_of_sum(z)):
+            return text, ATOM
+        if z.is_Add and S.One in z.args:
+            return f"np.log1p({self(z - 1)})", ATOM
+        return f"np.log({self(z)})", ATOM
+
+    def _log_of_sum(self, z: Expr) -> str | None:
+        """A sum of exponentials, added in logs."""
+        steep = (sp.exp, fn.Gamma, fn.Factorial, fn.Probability)
+        parts: dict[Expr, Expr] = {}
+        for term in z.args:
+            rising = Mul(*(f for f in Mul.make_args(term) if _is_steep(f, steep)))
+            parts[rising] = parts.get(rising, S.Zero) + term / rising
+        signs = {f: self.space.sign(c) for f, c in parts.items()}
+        if len(parts) < 2 or not all(signs.values()) or z.has(fn.Bracket):
+            return None
+        totals = []
+        for side in (1, -1):
+            logs = [
+                self(log_of(side * c * f, self.space)) for f, c in parts.items() if signs[f] == side
+            ]
+            while len(logs) > 1:
+                logs[-2:] = [f"np.logaddexp({logs[-2]}, {logs[-1]})"]
+            totals += logs
+        return totals[0] if len(totals) == 1 else f"_log_difference({', '.join(totals)})"
+
+    def _function(self, e: Expr) -> Printed:
+        if e.func in _RECIPROCALS:
+            return f"1 / {self(_RECIPROCALS[e.func](*e.args))}", PRODUCT
+        if isinstance(e, fn.Probability):
+            return f"np.exp({self._log(e)[0]})", ATOM
+        if isinstance(e, fn.LogTotal):
+            function, low, high = e.args
+            arguments = self.kernel_arguments(
+                function.expr, function.variables[0], Domain(low, high)
+            )
+            return (
+                f"{'_log_sum' if isinstance(e, fn.LogSum) else '_log_integral'}({arguments})",
+                ATOM,
+            )
+        if isinstance(e, fn.Greatest | fn.Least):
+            rest = e.args[1] if len(e.args) == 2 else e.func(*e.args[1:])
+            return (
+                f"np.{'maximum' if isinstance(e, fn.Greatest) else 'minimum'}({self.each([e.args[0], rest])})",
+                ATOM,
+            )
+        return f"{_FUNCTIONS[e.func]}({self.each(e.args)})", ATOM
+
+
+def _negated(term: Expr) -> Expr:
+    """-term, without distributing over a sum inside it."""
+    coefficient, rest = term.as_coeff_Mul()
+    return (
+        rest
+        if coefficient == -1
+        else Mul(-coefficient, *Mul.make_args(rest), evaluate=not rest.is_Add)
+    )
+
+
+def _is_steep(factor: Expr, steep: tuple[type, ...]) -> bool:
+    base, exponent = (factor.base, factor.exp) if factor.is_Pow else (factor, S.One)
+    return not factor.is_number and (isinstance(base, steep) or not exponent.is_number)
+
+
+def _merge_betas(e: Expr) -> Expr:
+    """gammaln(a) + gammaln(b) - gammaln(a + b) cancels for large a; betaln does not."""
+    gammas = [f for f in Add.make_args(e) if isinstance(f.as_coeff_Mul()[1], fn.LogGamma)]
+    signed = {f.as_coeff_Mul()[1].args[0]: f.as_coeff_Mul()[0] for f in gammas}
+    for a, b in combinations(sp.ordered(signed), 2):
+        if signed[a] == signed[b] == -signed.get(a + b, 0):
+            three = fn.LogGamma(a) + fn.LogGamma(b) - fn.LogGamma(a + b)
+            return _merge_betas(e - signed[a] * three + signed[a] * sp.log(fn.Beta(a, b)))
+    return e

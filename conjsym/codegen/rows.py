@@ -1,0 +1,198 @@
+"""The parts of a module that read rows: their support, their statistics, and how those merge."""
+
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+from sympy import Expr, S, Symbol, oo
+
+from conjsym.algebra import functions as fn
+from conjsym.algebra.space import Domain, Space
+from conjsym.algebra.text import condition_text, text
+from conjsym.codegen.printer import Printer
+from conjsym.codegen.scope import Check, Scope
+from conjsym.priors.attainable import inequalities
+from conjsym.priors.summary import Moments
+from conjsym.priors.symbols import spelled
+
+
+def row_context(scope: Scope) -> dict[str, Any]:
+    model, summary = scope.model, scope.prior.summary
+    domains = row_domains(scope)
+    support = scope.membership(domains) + further_conditions(scope)
+    covariates = {s: domains[s] for s in model.columns if s not in model.data}
+    one_row = summary.of_one_row()
+    used = sp.Tuple(
+        *one_row.values(), *model.row_space.all_conditions(), *model.gaps, *_vanishing(scope)
+    )
+    in_rows = sp.Tuple(*(e for e in used if e.has(*model.columns)))
+    known_space = model.space.only(model.knowns)
+    return {
+        "support": support,
+        "covariate_support": scope.membership(
+            {s: d for s, d in covariates.items() if s in model.covariates}
+        ),
+        "required_knowns": scope.names(k for k in model.knowns if in_rows.has(k)),
+        "known_checks": scope.membership(known_space) + scope.checks(known_space.conditions),
+        "totals": [_described(scope, field) for field in summary.fields],
+        "summarize": _summarize(scope),
+        "one_row": [_one_row(scope, field, one_row[field]) for field in summary.fields],
+        "merge": _merge(scope),
+        "attainable": _attainable(scope),
+        "has_extremes": bool(summary.extremes),
+    }
+
+
+def row_domains(scope: Scope) -> dict[Symbol, Domain]:
+    """Angles in data may run from -pi or from 0."""
+    model = scope.model
+    domains = {
+        column: domain for column, domain in model.row_space.items() if column in model.columns
+    }
+    for column, domain in domains.items():
+        if domain.circular:
+            low, high = min(domain.low, -sp.pi), max(domain.high, 2 * sp.pi)
+            domains[column] = replace(domain, low=low, high=high, low_closed=True, high_closed=True)
+    return domains
+
+
+def _vanishing(scope: Scope) -> list[Expr]:
+    """The terms of log h that are infinite at some row of the domain, where the density is 0."""
+    model = scope.model
+    return [
+        term
+        for term in sp.Add.make_args(scope.prior.factorization.log_base)
+        if any(
+            log.has(*model.columns) and not model.row_space.positive(log.args[0])
+            for log in term.atoms(sp.log)
+        )
+    ]
+
+
+def further_conditions(scope: Scope) -> list[Check]:
+    model = scope.model
+    checks = scope.checks(c for c in model.row_space.conditions if c.has(*model.columns))
+    for gap in model.gaps:
+        brackets = sp.Mul.make_args(gap)
+        tests = " | ".join(f"({scope.show.condition(b.opposite)})" for b in brackets)
+        words = " or ".join(condition_text(b.opposite) for b in brackets)
+        checks.append(Check(tests[1:-1] if len(brackets) == 1 else tests, words))
+    if terms := _vanishing(scope):
+        checks.append(Check(f"{scope.show(sp.Add(*terms))} > -np.inf", "a density above 0"))
+    return checks
+
+
+def _described(scope: Scope, field: Symbol) -> dict[str, Any]:
+    summary = scope.prior.summary
+    entry: dict[str, Any] = {
+        "name": field.name,
+        "empty": "0.0",
+        "additive": True,
+        "meaning": "the number of rows",
+    }
+    if field in summary.sums:
+        entry["meaning"] = f"the sum of {text(summary.sums[field])}"
+    if extreme := summary.extremes.get(field):
+        meaning = f"the {'greatest' if extreme.greatest else 'least'} {text(extreme.function)}"
+        entry |= {
+            "meaning": meaning,
+            "empty": "-np.inf" if extreme.greatest else "np.inf",
+            "additive": False,
+            "extreme": True,
+        }
+    for block in summary.moments:
+        weighted = f", weighted by {text(block.weight)}" if block.weight != 1 else ""
+        for u, mean in block.means.items():
+            if field == mean:
+                entry |= {"meaning": f"the mean of {text(u)}{weighted}", "additive": False}
+        for (u, v), symbol in block.scatter.items():
+            if field == symbol and u == v:
+                entry["meaning"] = (
+                    f"the sum of squared deviations of {text(u)} from its mean{weighted}"
+                )
+                entry |= {"sd": field.name.replace("ss", "sd", 1), "rows": block.total.name}
+            elif field == symbol:
+                entry["meaning"] = (
+                    f"the sum of products of the deviations of {text(u)} and {text(v)}{weighted}"
+                )
+    return entry
+
+
+def _summarize(scope: Scope) -> list[str]:
+    summary, show = scope.prior.summary, scope.show
+    lines = [f"{summary.count} = rows.count()"]
+    lines += [f"{symbol} = rows.sum({show(function)})" for symbol, function in summary.sums.items()]
+    for block in summary.moments:
+        mask = sp.Mul(*block.weight.atoms(fn.Bracket))
+        weight = f", {show(block.weight)}" if block.weight != 1 else ""
+        offsets = {
+            u: Symbol(mean.name.replace("mean", "offset", 1)) for u, mean in block.means.items()
+        }
+        for u, mean in block.means.items():
+            lines.append(
+                f"{mean}, {offsets[u]} = rows.centre({show(mask * u)}, {block.total}{weight})"
+            )
+        for (u, v), symbol in block.scatter.items():
+            lines.append(f"{symbol} = rows.sum({show(block.weight * offsets[u] * offsets[v])})")
+    for symbol, extreme in summary.extremes.items():
+        pick, neutral = ("np.maximum", "-np.inf") if extreme.greatest else ("np.minimum", "np.inf")
+        lines.append(
+            f"{symbol} = rows.extreme({pick}, {_one_row(scope, symbol, extreme.function)}, {neutral})"
+        )
+    return lines
+
+
+def _one_row(scope: Scope, field: Symbol, value: Expr) -> str:
+    extreme = scope.prior.summary.extremes.get(field)
+    if extreme is None or extreme.indicator == 1:
+        return scope.show(value)
+    neutral = "-np.inf" if extreme.greatest else "np.inf"
+    return f"_where({scope.show(extreme.indicator)} > 0, {scope.show(value)}, {neutral})"
+
+
+def _merge(scope: Scope) -> list[str]:
+    summary = scope.prior.summary
+    lines = [f"{s} = first.{s} + second.{s}" for s in (summary.count, *summary.sums)]
+    for block in summary.moments:
+        lines += _chan(block)
+    for s, extreme in summary.extremes.items():
+        lines.append(
+            f"{s} = np.{'maximum' if extreme.greatest else 'minimum'}(first.{s}, second.{s})"
+        )
+    return lines
+
+
+def _chan(block: Moments) -> list[str]:
+    """Chan's rule for pooling centred moments."""
+    lines = [f"share = _ratio(second.{block.total}, {block.total})"]
+    gaps = {u: mean.name.replace("mean", "gap", 1) for u, mean in block.means.items()}
+    for u, mean in block.means.items():
+        lines += [
+            f"{gaps[u]} = second.{mean} - first.{mean}",
+            f"{mean} = first.{mean} + share * {gaps[u]}",
+        ]
+    for (u, v), s in block.scatter.items():
+        lines.append(
+            f"{s} = first.{s} + second.{s} + first.{block.total} * share * {gaps[u]} * {gaps[v]}"
+        )
+    return lines
+
+
+def _attainable(scope: Scope) -> list[Check]:
+    summary, show = scope.prior.summary, scope.show
+    count = summary.count
+    checks = [Check(f"{count} >= 0", f"{count} >= 0")]
+    additive = [*summary.sums, *(s for block in summary.moments for s in block.scatter.values())]
+    checks += [Check(f"({count} > 0) | ({s} == 0)", f"{s} = 0 when {count} = 0") for s in additive]
+    for symbol, extreme in summary.extremes.items():
+        if extreme.indicator == 1:
+            checks.append(
+                Check(
+                    f"({count} > 0) == np.isfinite({symbol})",
+                    f"{symbol} finite if and only if {count} > 0",
+                )
+            )
+    for smaller, larger in inequalities(summary, scope.model):
+        words = condition_text(fn.AtMost(smaller, larger))
+        checks.append(Check(f"({count} == 0) | _at_most({show(smaller)}, {show(larger)})", words))
+    return checks

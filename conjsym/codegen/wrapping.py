@@ -1,0 +1,71 @@
+"""Break the long lines of generated code at brackets and operators, as a formatter would."""
+
+import re
+from collections.abc import Iterator
+
+WIDTH = 100
+_DELIMITERS = (",", " and ", r" \| ", " & ", " [<>]=? ", " [-+] ", " [*/] ")
+_STATEMENT = re.compile(r"(return |yield |if |[\w, ]+ = )(.*?)(:?)$")
+
+
+def wrap(source: str) -> str:
+    lines, in_docstring = [], False
+    for line in source.splitlines():
+        quotes = line.count('"""')
+        if not (in_docstring or quotes):  # a template's loop leaves a comma after its last item
+            line = re.sub(r", (?=[)\]])", "", line)
+        fixed = in_docstring or quotes or len(line) <= WIDTH
+        lines += [line] if fixed else _statement(line.lstrip(), line[: -len(line.lstrip())])
+        in_docstring ^= quotes == 1
+    return "\n".join(lines) + "\n"
+
+
+def _outermost(code: str) -> str:
+    """The code with everything inside brackets, strings and a lambda's head blanked out."""
+    code = re.sub(r'"[^"]*"|\blambda\b[^:]*:', lambda found: "_" * len(found[0]), code)
+    depth, kept = 0, []
+    for letter in code:
+        depth -= letter in ")]}"
+        kept.append(letter if depth == 0 else "_")
+        depth += letter in "([{"
+    return "".join(kept)
+
+
+def _pieces(code: str) -> list[str]:
+    outer = _outermost(code)
+    for delimiter in _DELIMITERS:
+        cuts = [
+            m.end() if delimiter == "," else m.start()
+            for m in re.finditer(delimiter, outer.rstrip(","))
+        ]
+        if cuts:
+            pieces = [code[a:b].strip() for a, b in zip([0, *cuts], [*cuts, None], strict=True)]
+            return [*pieces[:-1], pieces[-1].rstrip(",") + ","] if delimiter == "," else pieces
+    return [code]
+
+
+def _statement(code: str, indent: str) -> list[str]:
+    found = _STATEMENT.match(code)
+    if found and len(_pieces(found[2])) > 1:
+        return [f"{indent}{found[1]}(", *_body(found[2], indent + "    "), f"{indent}){found[3]}"]
+    return list(_open_bracket(code, indent))
+
+
+def _body(code: str, indent: str) -> Iterator[str]:
+    pieces = _pieces(code) if len(indent + code) > WIDTH else [code]
+    if len(pieces) == 1:
+        yield from _open_bracket(code, indent)
+    else:
+        for piece in pieces:
+            yield from _body(piece, indent)
+
+
+def _open_bracket(code: str, indent: str) -> Iterator[str]:
+    spans = [m.span() for m in re.finditer(r"[(\[{]_+[)\]}]", _outermost(code))]
+    if len(indent + code) <= WIDTH or not spans:
+        yield indent + code
+        return
+    start, end = max(spans, key=lambda span: span[1] - span[0])
+    yield indent + code[: start + 1]
+    yield from _body(code[start + 1 : end - 1], indent + "    ")
+    yield indent + code[end - 1 :]

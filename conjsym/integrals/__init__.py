@@ -1,0 +1,1 @@
+"""The table of integrals, and the matching of a kernel against it."""

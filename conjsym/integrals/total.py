@@ -1,0 +1,94 @@
+"""The total of a kernel over one variable: by the table where it can be, else left to numerics."""
+
+from dataclasses import replace
+
+import sympy as sp
+from sympy import Add, Expr, S, Symbol, oo
+
+from conjsym.algebra import functions as fn
+from conjsym.algebra.change import change_to
+from conjsym.algebra.expand import expand_logs, log_of, rebuild, terms_in
+from conjsym.algebra.space import Space
+from conjsym.integrals.match import match
+
+_FEW = 12
+
+
+def log_total(log_kernel: Expr, variable: Symbol, space: Space) -> Expr:
+    """log of the integral or sum of exp(log_kernel) over the variable's domain."""
+    closed = closed_log_total(log_kernel, variable, space)
+    if closed is not None:
+        return closed
+    terms, domain = terms_in(log_kernel, [variable], space), space[variable]
+    constant = terms.pop(S.One, S.Zero)
+    kind = fn.LogSum if domain.integer else fn.LogIntegral
+    return constant + kind(sp.Lambda(variable, rebuild(terms)), domain.low, domain.high)
+
+
+def closed_log_total(log_kernel: Expr, variable: Symbol, space: Space) -> Expr | None:
+    """The same in closed form, where the table's conditions are shown to hold throughout."""
+    domain = space[variable]
+    found = match(log_kernel, variable, space)
+    if found and all(space.nonnegative(e) for e in found.positive):
+        total = found.log_total.replace(fn.Exprel, lambda z: _exprel(z, space))
+        return expand_logs(found.constant + total, space)
+    if values := domain.values(at_most=_FEW):
+        return log_of(
+            Add(*(exponentiate(log_kernel.xreplace({variable: v})) for v in values)), space
+        )
+    if domain.integer and not log_kernel.has(variable) and domain.high - domain.low != oo:
+        return log_kernel + sp.log(domain.high - domain.low + 1)
+    return None if domain.discrete else _by_halves(log_kernel, variable, space)
+
+
+def exponentiate(logs: Expr) -> Expr:
+    """exp of a sum of logarithms, as the product that a person would write."""
+    factors, exponent = [], S.Zero
+    for term in Add.make_args(logs):
+        inner = [f for f in sp.Mul.make_args(term) if isinstance(f, sp.log | fn.LogGamma)]
+        if len(inner) == 1:
+            base = inner[0].args[0]
+            base = fn.Gamma(base) if isinstance(inner[0], fn.LogGamma) else base
+            factors.append((base, term / inner[0]))
+        elif term.is_Mul and any(f.is_Add and f.has(sp.log, fn.LogGamma) for f in term.args):
+            total = next(f for f in term.args if f.is_Add and f.has(sp.log, fn.LogGamma))
+            factors.append((exponentiate(Add(*(term / total * t for t in total.args))), S.One))
+        else:
+            exponent += term
+    powers: dict[Expr, Expr] = {}
+    for base, power in factors:
+        powers[base] = powers.get(base, S.Zero) + power
+    return sp.Mul(*(base**power for base, power in powers.items()), sp.exp(exponent))
+
+
+def _exprel(z: Expr, space: Space) -> Expr:
+    sign = space.sign(z)
+    return (sign * (sp.exp(z) - 1)) / (sign * z) if sign else fn.Exprel(z)
+
+
+def _by_halves(log_kernel: Expr, variable: Symbol, space: Space) -> Expr | None:
+    """Cut the domain where |z| or z^4 turns, and measure the distance from there on each side."""
+    turning = {
+        e.args[0]
+        for e in log_kernel.atoms(sp.Abs, sp.Pow)
+        if e.args[0].has(variable) and (not e.is_Pow or e.exp.is_even)
+        if not space.sign(e.args[0])
+    }
+    change = change_to(turning.pop(), variable, space) if len(turning) == 1 else None
+    if change is None or change.slope.has(variable):
+        return None
+    domain, middle = space[variable], change.invert(S.Zero)
+    distance, halves = sp.Dummy("u", positive=True), []
+    for side, end in ((1, domain.high), (-1, domain.low)):
+        reach = oo if end == side * oo else side * (end - middle)
+        if not space.positive(reach):
+            return None
+        half = space.with_domains({distance: replace(domain, low=S.Zero, high=reach)})
+        moved = log_kernel.xreplace({variable: middle + side * distance})
+        moved = moved.replace(sp.Abs, lambda z: sp.Abs(sp.expand(z)))
+        halves.append(closed_log_total(expand_logs(moved, half), distance, half))
+    if None in halves:
+        return None
+    if halves[0] == halves[1]:
+        return sp.log(2) + halves[0]
+    return log_of(Add(*map(exponentiate, halves)), space)

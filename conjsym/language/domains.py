@@ -1,0 +1,157 @@
+"""The domain of every symbol: what was declared, and what the named densities imply."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import sympy as sp
+from sympy import Expr, Symbol, pi
+
+from conjsym.algebra import functions as fn
+from conjsym.algebra.region import EmptyRegion, solve_region
+from conjsym.algebra.space import Domain, Space
+from conjsym.algebra.text import condition_text, text
+from conjsym.errors import SpecError
+from conjsym.language.clauses import Statement
+from conjsym.language.named import Binding
+
+CIRCLE = Domain(-pi, pi, True, True, circular=True)
+
+
+def kinds_of(said: Statement) -> dict[Symbol, Domain]:
+    """Reals, integers, angles or a finite set for each symbol, in the order of a model's space."""
+    arguments = set().union(*(b.value.free_symbols for use in said.uses for b in use.bindings))
+    data = sorted(said.data, key=lambda datum: datum not in arguments)
+    order = [*said.having("known"), *said.parameters, *said.having("covariate"), *data]
+    kinds = {symbol: said.kinds.get(symbol, Domain()) for symbol in order}
+    bounded = set().union(*(condition.free_symbols for condition in said.conditions))
+    for use in said.uses:
+        subject, discrete = use.subject, use.density.kind == "integer"
+        if any(
+            (o.density.kind == "integer") != discrete for o in said.uses if o.subject == subject
+        ):
+            raise use.node.fail(
+                f"{subject} has both a discrete and a continuous density",
+                f"For a point mass beside a density, use a bracket: [{subject}==0].",
+            )
+        if kinds[subject].discrete and not discrete:
+            raise said.fail(
+                subject,
+                f"{use.density.name} is continuous, but {subject} is declared discrete",
+                "For a discrete version, write p(x|theta) propto ...",
+            )
+        if discrete and kinds[subject].members is None:
+            kinds[subject] = Domain(integer=True)
+        angles = [b.value for b in use.bindings if b.argument.kind == "angle"]
+        for angle in [subject] * (use.density.kind == "angle") + angles:
+            if angle in (*said.parameters, *said.data) and not kinds[angle].discrete:
+                two_sided = sum(angle in c.free_symbols for c in said.conditions) > 1
+                kinds[angle] = kinds[angle] if angle in bounded and two_sided else CIRCLE
+        for binding in use.bindings:
+            if binding.argument.kind in ("size", "count"):
+                if binding.value.is_integer is False:
+                    raise binding.node.fail(f"{binding.argument.meaning} must be a whole number")
+                if binding.value.is_Symbol and not kinds[binding.value].discrete:
+                    kinds[binding.value] = Domain(integer=True)
+    return kinds
+
+
+def argument_conditions(said: Statement, kinds: Mapping[Symbol, Domain]) -> list[Expr]:
+    """What the named densities require of their arguments, where it is not already so."""
+    declared = {*said.kinds, *said.data}
+    declared |= {s for c in said.conditions if _may_be_negative(c, said) for s in c.free_symbols}
+    bindings = [binding for use in said.uses for binding in use.bindings]
+    conditions = [
+        fn.Less(0, factor)
+        for binding in bindings
+        if binding.argument.kind in ("positive", "probability")
+        for factor in _factors(binding.value)
+        if factor not in declared
+    ]
+    space = solve(said, kinds, [*said.conditions, *conditions])
+    for binding in bindings:
+        for condition in _required(binding):
+            if space.decide(condition) is False:
+                need = condition_text(condition.func(*condition.args)) if condition != 0 else ""
+                raise binding.node.fail(
+                    f"{binding.argument.meaning} cannot be {text(binding.value)}"
+                    + f": it needs {need}" * bool(need),
+                    f"It must be {_RANGES[binding.argument.kind]}.",
+                )
+            if condition != 1 and (binding.value.is_Symbol or not space.nonnegative(condition.gap)):
+                conditions.append(condition)
+    return conditions
+
+
+_RANGES = {
+    "positive": "positive",
+    "probability": "between 0 and 1",
+    "size": "0 or more",
+    "count": "0 or more",
+}
+
+
+def _may_be_negative(condition: Expr, said: Statement) -> bool:
+    """`lam < 5` leaves a factor positive; `t > -2` and `t >= 0` say where it starts."""
+    return len(condition.free_symbols) == 1 and condition.args[0].is_number
+
+
+def _factors(value: Expr) -> list[Symbol]:
+    bases = (factor.base if factor.is_Pow else factor for factor in sp.Mul.make_args(value))
+    symbols = [s for base in bases for s in ([base] if not base.is_Mul else _factors(base))]
+    return [] if value.as_coeff_Mul()[0] < 0 else [s for s in symbols if s.is_Symbol]
+
+
+def _required(binding: Binding) -> list[Expr]:
+    match binding.argument.kind:
+        case "positive":
+            return [fn.Less(0, binding.value)]
+        case "probability":
+            return [fn.Less(0, binding.value), fn.Less(binding.value, 1)]
+        case "size" | "count":
+            return [fn.AtMost(0, binding.value)]
+    return []
+
+
+def solve(said: Statement, kinds: Mapping[Symbol, Domain], conditions: Iterable[Expr]) -> Space:
+    try:
+        return solve_region(kinds, conditions)
+    except EmptyRegion as empty:
+        name = empty.symbol.name if empty.symbol is not None else ""
+        blamed = [n for c, n in said.conditions.items() if name in map(str, c.free_symbols)]
+        nodes = blamed or list(said.conditions.values())
+        raise SpecError(
+            f"the domain{f' of {name}' * bool(name)} is empty: no value meets every condition",
+            nodes[-1].span if nodes else said.span,
+            "Check this against the other conditions, and against the density's own support.",
+        ) from None
+
+
+def with_assumptions(space: Space) -> dict[Symbol, Symbol]:
+    """For each symbol, a twin that tells SymPy its sign and whether it is whole."""
+    twins = {}
+    for symbol, domain in space.items():
+        facts = {"real": True, "integer": domain.integer}
+        facts |= {"positive": space.positive(symbol), "nonnegative": space.nonnegative(symbol)}
+        twins[symbol] = Symbol(
+            symbol.name, **{fact: True for fact, holds in facts.items() if holds}
+        )
+    return twins
+
+
+def mark_angles(space: Space, formula: Expr) -> Space:
+    """A symbol that runs once round the circle, in a formula of period 2 pi, is an angle."""
+    angles = {
+        symbol: replace(domain, circular=True)
+        for symbol, domain in space.items()
+        if domain.high - domain.low == 2 * pi
+        if formula.xreplace({symbol: symbol + 2 * pi})
+        .replace(sp.cos, _wave(sp.cos))
+        .replace(sp.sin, _wave(sp.sin))
+        == formula.replace(sp.cos, _wave(sp.cos)).replace(sp.sin, _wave(sp.sin))
+    }
+    plain = {s: replace(d, circular=False) for s, d in space.items() if d.circular}
+    return space.with_domains(plain | angles)
+
+
+def _wave(function: type) -> object:
+    return lambda angle: function(sp.expand(angle))

@@ -1,0 +1,161 @@
+"""A formula's total mass: checked where it is given as a density, computed for `propto`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+from sympy import Expr, Symbol, oo
+
+from conjsym import limits
+from conjsym.algebra import functions as fn
+from conjsym.algebra.evaluate import FAST, Point, real_value, value
+from conjsym.algebra.expand import expand_logs, log_of, rebuild, terms_in
+from conjsym.algebra.space import Domain, Space
+from conjsym.algebra.text import condition_text, domain_text, listing, text
+from conjsym.errors import Span, SpecError, Undecidable
+from conjsym.integrals.match import match
+from conjsym.integrals.total import exponentiate, log_total
+from conjsym.language.model import Piece
+
+_TOLERANCE = 1e-5
+
+
+def log_mass(pieces: Sequence[Piece], data: Sequence[Symbol]) -> Expr:
+    """log of the total over the data, as a function of everything else."""
+    totals = [_piece_total(piece, data) for piece in pieces]
+    if len(totals) == 1:
+        return totals[0]
+    outer = [sp.Mul(*(c for c in piece.conditions if not c.has(*data))) for piece in pieces]
+    total = sp.Add(*(where * exponentiate(t) for where, t in zip(outer, totals, strict=True)))
+    space = pieces[0].space
+    return log_of(total, space.only(s for s in space if s not in data))
+
+
+def _piece_total(piece: Piece, data: Sequence[Symbol]) -> Expr:
+    total, space = piece.log_density, piece.space
+    for datum in [symbol for symbol in reversed(list(space)) if symbol in data]:
+        if any(inner.has(datum) for inner in total.atoms(fn.LogTotal)):
+            raise Undecidable("the total over the data is a multiple integral with no closed form")
+        conditions = [c for c in space.conditions if c.has(datum)]
+        domain = space[datum]
+        holes = [c for c in conditions if isinstance(c, fn.Unequal) and datum in c.args]
+        if len(holes) < len(conditions):
+            other = next(c for c in conditions if c not in holes)
+            raise Undecidable(
+                f"the condition {condition_text(other)} could not be solved for {datum}"
+            )
+        if holes and domain.discrete and (values := domain.values(limits.FINITE_VALUES)):
+            kept = [v for v in values if all(hole.xreplace({datum: v}) != 0 for hole in holes)]
+            space, holes = space.with_domains({datum: Domain.of(*kept)}), []
+        whole = log_total(total, datum, space)
+        if holes and domain.discrete:
+            missing = (total.xreplace({datum: sum(hole.args) - datum}) for hole in holes)
+            whole = sp.log(exponentiate(whole) - sp.Add(*map(exponentiate, missing)))
+        total = whole
+    return rebuild(terms_in(expand_logs(total, space), space, space))
+
+
+def _where(point: Point, symbols: set[Symbol]) -> str:
+    values = [f"{s} = {float(number):.3g}" for s, number in point.items() if s in symbols]
+    return f" at {listing(values)}" if values else ""
+
+
+def check_nonnegative(density: Expr, space: Space, span: Span) -> None:
+    if space.nonnegative(density) and all(
+        space.nonnegative(e.args[0])
+        for e in density.atoms(sp.log, sp.Pow)
+        if not (e.is_Pow and e.exp.is_integer)
+    ):
+        return
+    for point in space.points(12) + space.points(150, wide=True):
+        if real_value(density, point, FAST) >= 0:
+            continue
+        height = value(density, point)
+        if height.imag or height.real < -1e-40:
+            fault = "not a real number" if height.imag else "negative"
+            raise SpecError(
+                f"the density is {fault}{_where(point, density.free_symbols)}",
+                span,
+                f"Narrow the domains, which were read as {_domains(space, density.free_symbols)}.",
+            )
+
+
+def _domains(space: Space, symbols: set[Symbol]) -> str:
+    return "; ".join(domain_text(s, domain) for s, domain in space.items() if s in symbols)
+
+
+def check_mass(pieces: Sequence[Piece], data: Sequence[Symbol], space: Space, span: Span) -> bool:
+    """Refuse a clear miss of 1. Returns whether the mass was confirmed."""
+    try:
+        total = log_mass(pieces, data)
+    except Undecidable:
+        return False
+    others = space.only(s for s in space if s not in data)
+    verified = True
+    for point in others.points(3) + others.points(0 if total.has(fn.LogTotal) else 12, seed=1):
+        found = float(real_value(total, point))
+        verified &= not math.isnan(found)
+        if abs(found) > _TOLERANCE:
+            if found == math.inf:
+                raise _divergence(pieces, data, space, point, span)
+            mass = f"{math.exp(min(found, 700)):.6g}{_where(point, total.free_symbols)}"
+            if not total.has(fn.LogTotal):
+                mass = text(exponentiate(total))
+                mass = (
+                    mass
+                    if len(mass) < 60
+                    else f"{math.exp(min(found, 700)):.6g}{_where(point, total.free_symbols)}"
+                )
+            raise SpecError(
+                f"the formula's total mass is {mass}, not 1, over {_domains(space, set(data))}",
+                span,
+                "Check the domains and the constant, or write `propto` for `=` to have it normalized.",
+            )
+    return verified
+
+
+def normalize(
+    pieces: Sequence[Piece], data: Sequence[Symbol], space: Space, span: Span
+) -> tuple[list[Piece], Expr]:
+    """The pieces divided by their total mass, and the log of that mass."""
+    total = log_mass(pieces, data)
+    others = space.only(s for s in space if s not in data)
+    numerical = total.has(fn.LogTotal)
+    if numerical and (unmet := _unmet_condition(pieces, data, others)):
+        raise _divergence(pieces, data, space, unmet[1], span)
+    for point in others.points(4 if numerical else 1):
+        found = float(real_value(total, point))
+        if found == math.inf:
+            raise _divergence(pieces, data, space, point, span)
+        if found == -math.inf:
+            raise SpecError("no mass is left on this domain", span, "Widen the domain of the data.")
+    return [replace(piece, log_density=piece.log_density - total) for piece in pieces], total
+
+
+def _unmet_condition(
+    pieces: Sequence[Piece], data: Sequence[Symbol], others: Space
+) -> tuple[Expr, Point] | None:
+    """A condition of the table's integral that fails at some allowed point."""
+    for piece in pieces if len(data) == 1 else []:
+        found = match(piece.log_density, data[0], piece.space)
+        for needed in found.positive if found and not found.truncated else []:
+            for point in others.points(60, wide=True):
+                if real_value(needed, point) < 0:
+                    return needed, point
+    return None
+
+
+def _divergence(
+    pieces: Sequence[Piece], data: Sequence[Symbol], space: Space, point: Point, span: Span
+) -> SpecError:
+    unmet = _unmet_condition(pieces, data, space.only(s for s in space if s not in data))
+    shift, moving = unmet[0].as_coeff_Add() if unmet else (0, oo)
+    return SpecError(
+        f"the formula's total mass is infinite: it diverges over {_domains(space, set(data))}"
+        + _where(point, set(space)),
+        span,
+        f"Declare {text(moving)} > {text(-shift)}."
+        if unmet
+        else "A symbol with no domain is real: declare each one's, as in x > 0; t > 0.",
+    )

@@ -1,0 +1,67 @@
+"""A likelihood as it was read: symbols with roles and domains, and a log-density in pieces."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from conjsym.algebra.space import Space
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The log-density on the rows that meet some conditions."""
+
+    conditions: tuple[Expr, ...]  # brackets on the row alone
+    log_density: Expr
+    space: Space  # the model's space, narrowed to these rows
+    moving: tuple[Expr, ...] = ()  # brackets that tie the row to the parameters
+
+    @property
+    def indicator(self) -> Expr:
+        return sp.Mul(*self.conditions)
+
+
+@dataclass(frozen=True)
+class Censoring:
+    flag: Symbol
+    censored_value: int  # 1 for `censored`, 0 for `event`
+
+
+@dataclass(frozen=True)
+class Model:
+    text: str
+    data: tuple[Symbol, ...]
+    covariates: tuple[Symbol, ...]
+    parameters: tuple[Symbol, ...]
+    knowns: tuple[Symbol, ...]
+    lets: dict[Symbol, Expr]
+    space: Space  # in the order knowns, parameters, covariates, data
+    row_space: Space  # the rows that some value of the parameters allows
+    gaps: tuple[Expr, ...]  # indicators of rows inside row_space whose density is zero
+    density: Expr  # for display
+    conventions: tuple[str, ...]
+    # One row's distribution: empty for L(...), which has none.
+    distribution: tuple[Piece, ...]
+    # One row's likelihood: the same, unless rows may be censored.
+    pieces: tuple[Piece, ...]
+    censoring: Censoring | None = None
+    mass_verified: bool = True
+
+    @property
+    def observed(self) -> tuple[Symbol, ...]:
+        """What a row records, apart from covariates."""
+        return self.data + ((self.censoring.flag,) if self.censoring else ())
+
+    @property
+    def columns(self) -> tuple[Symbol, ...]:
+        return self.observed + self.covariates
+
+    @cached_property
+    def parameter_space(self) -> Space:
+        return self.space.only(self.knowns + self.parameters)
+
+    @cached_property
+    def log_likelihood(self) -> Expr:
+        return sp.Add(*(piece.indicator * piece.log_density for piece in self.pieces))

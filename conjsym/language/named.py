@@ -1,0 +1,128 @@
+"""A use of a named density: its generic formula, with the arguments bound."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from conjsym.algebra.text import text
+from conjsym.errors import SpecError
+from conjsym.language.densities import DENSITIES, Argument, Density, find_density
+from conjsym.language.expressions import CONSTANTS, Reader, suggestion
+from conjsym.language.syntax import Node, parse_clause
+
+_LIKE_A_VARIANCE = re.compile(
+    r"((sigma|sig|σ|s|sd|tau|τ)_?(2|sq|squared)|var|variance)(_\w+)?", re.I
+)
+
+
+@dataclass(frozen=True)
+class Binding:
+    argument: Argument
+    value: Expr
+    node: Node
+
+
+@dataclass(frozen=True)
+class Use:
+    density: Density
+    subject: Symbol
+    bindings: tuple[Binding, ...]
+    node: Node
+
+    @property
+    def formula(self) -> Expr:
+        """The density, times the brackets of its support."""
+        values = CONSTANTS | {b.argument.name: b.value for b in self.bindings} | {"x": self.subject}
+        try:
+            for argument in (b.argument for b in self.bindings if b.argument.replaces):
+                values[argument.replaces] = Reader(values).read(_tree(argument.formula))
+            reader = Reader(values)
+            return reader.read(_tree(self.density.formula)) * reader.read(
+                _tree(self.density.support or "1")
+            )
+        except SpecError as error:
+            message = f"with these arguments, {error.message.replace('this', 'the density', 1)}"
+            raise self.node.fail(message.replace("density number", "density")) from None
+
+    @property
+    def conventions(self) -> list[str]:
+        said = [f"{text(b.value)} is {b.argument.meaning}" for b in self.bindings]
+        return said + [f"{self.subject} {self.density.convention}"] * bool(self.density.convention)
+
+
+@cache
+def _tree(formula: str) -> Node:
+    return parse_clause(formula).parts[0]
+
+
+def read_use(
+    name: Node, subjects: tuple[Node, ...], given: tuple[Node, ...], reader: Reader, whole: Node
+) -> Use:
+    density = find_density(name.text)
+    if density is None:
+        hint = suggestion(name.text, [each.name for each in DENSITIES])
+        raise name.fail(
+            f"there is no density {name.text!r}",
+            hint or "`conjsym list` shows the names. For your own, write p(x|theta) = ...",
+        )
+    if len(subjects) != 1 or subjects[0].kind != "name" or not reader.read(subjects[0]).is_Symbol:
+        place = subjects[0] if len(subjects) == 1 else whole
+        raise place.fail(
+            f"{density.name} describes one observed symbol",
+            f"Write {density.signature}, with a name for the data.",
+        )
+    bindings = tuple(
+        Binding(argument, reader.read(node), node)
+        for argument, node in _assign(density, given, whole)
+    )
+    use = Use(density, reader.read(subjects[0]), bindings, whole)
+    for binding in bindings:
+        if binding.value.has(use.subject):
+            raise binding.node.fail(
+                f"{use.subject} is the data, so it cannot be in its own density's arguments"
+            )
+        if binding.value in (sp.oo, -sp.oo):
+            raise binding.node.fail("an argument must be finite")
+        if binding.node in given and "standard deviation" in binding.argument.meaning:
+            _refuse_variance(binding)
+    return use
+
+
+def _assign(density: Density, given: tuple[Node, ...], whole: Node) -> list[tuple[Argument, Node]]:
+    """Keywords claim their places, and the positional arguments fill the rest in order."""
+    options = {n: a for a in density.arguments + density.keywords for n in (a.name, *a.synonyms)}
+    claimed: dict[str, tuple[Argument, Node]] = {}
+    for node in (node for node in given if node.kind == "keyword"):
+        keyword, value = node.parts
+        argument = options.get(keyword.text.lower())
+        if argument is None:
+            hint = f"{suggestion(keyword.text, options)} It takes {', '.join(options)}.".strip()
+            raise keyword.fail(f"{density.name} has no keyword {keyword.text!r}", hint)
+        place = argument.replaces or argument.name
+        if place in claimed:
+            raise node.fail(f"the {place} of {density.name} is given twice", "Keep one of them.")
+        claimed[place] = argument, value
+    if len(given) != len(density.arguments):
+        count = len(density.arguments)
+        raise whole.fail(
+            f"{density.name} takes {count} argument{'s' * (count > 1)}, not {len(given)}",
+            f"Write {density.signature}.",
+        )
+    positional = (node for node in given if node.kind != "keyword")
+    return [claimed.get(a.name) or (a, next(positional)) for a in density.arguments]
+
+
+def _refuse_variance(binding: Binding) -> None:
+    """Textbooks write normal(mu, sigma^2) for the variance; software reads an sd there."""
+    factors = binding.node.parts[::2] if binding.node.kind == "product" else [binding.node]
+    square = any(f.kind in ("power", "raised") and f.parts[1].text == "2" for f in factors)
+    named = any(f.kind == "name" and _LIKE_A_VARIANCE.fullmatch(f.text) for f in factors)
+    if square or named:
+        value = text(binding.value)
+        raise binding.node.fail(
+            "this looks like a variance, but the place is the standard deviation's",
+            f"Write var={value} if it is the variance, or sd={value} if it is not.",
+        )

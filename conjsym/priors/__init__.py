@@ -1,0 +1,1 @@
+"""From a Factorization to its ConjugatePrior."""

@@ -1,0 +1,74 @@
+"""Inequalities that the statistics of any real rows satisfy."""
+
+from collections.abc import Iterator
+from itertools import combinations, permutations
+
+import sympy as sp
+from sympy import Expr, S, oo
+
+from conjsym.algebra import functions as fn
+from conjsym.algebra.change import change_to
+from conjsym.algebra.space import Domain
+from conjsym.language.model import Model
+from conjsym.priors.summary import Summary, range_of
+
+_MOST_PAIRED = 6
+
+
+def inequalities(summary: Summary, model: Model) -> list[tuple[Expr, Expr]]:
+    """Pairs (smaller, larger), which hold wherever the count is positive."""
+    found = [*_ranges(summary, model), *_extremes(summary)]
+    if len(summary.sums) <= _MOST_PAIRED:
+        found += _pairs(summary, model)
+    for column in model.columns:
+        counts = [
+            s for s, f in summary.sums.items() if isinstance(f, fn.Equal) and f.args[0] == column
+        ]
+        if len(counts) > 1:
+            found.append((sp.Add(*counts), summary.count))
+    return [(a, b) for a, b in dict.fromkeys(found) if not sp.Tuple(a, b).has(oo, -oo)]
+
+
+def _ranges(summary: Summary, model: Model) -> Iterator[tuple[Expr, Expr]]:
+    for symbol, function in summary.sums.items():
+        low, high = range_of(function, model)
+        yield from ((summary.count * low, symbol), (symbol, summary.count * high))
+    means = [(s, u) for m in summary.moments if m.weight == 1 for u, s in m.means.items()]
+    extremes = [(s, e.function) for s, e in summary.extremes.items() if e.indicator == 1]
+    for symbol, function in means + extremes:
+        low, high = range_of(function, model)
+        yield from ((low, symbol), (symbol, high))
+    for moments in summary.moments:
+        for (u, v), symbol in moments.scatter.items():
+            squares = moments.scatter[u, u] * moments.scatter[v, v]
+            yield (S.Zero, symbol) if u == v else (symbol**2, squares)
+
+
+def _extremes(summary: Summary) -> Iterator[tuple[Expr, Expr]]:
+    plain = {s: e for s, e in summary.extremes.items() if e.indicator == 1}
+    for symbol, extreme in plain.items():
+        others = [s for s, e in plain.items() if e.function == extreme.function and not e.greatest]
+        if extreme.greatest:
+            yield from ((least, symbol) for least in others)
+        for total, function in summary.sums.items():
+            if function == extreme.function:
+                yield (total, summary.count * symbol)[:: 1 if extreme.greatest else -1]
+
+
+def _pairs(summary: Summary, model: Model) -> Iterator[tuple[Expr, Expr]]:
+    space, count = model.row_space, summary.count
+    for (a, f), (b, g) in permutations(summary.sums.items(), 2):
+        if space.sign(f) == space.sign(g) and space.nonnegative(g - f):
+            yield a, b
+        if isinstance(f, sp.sin) and g == sp.cos(f.args[0]):
+            yield a**2 + b**2, count**2
+    for (a, f), (b, g) in combinations(summary.sums.items(), 2):
+        # Jensen's inequality, where one statistic is a convex or concave function of the other.
+        columns = (f.free_symbols | g.free_symbols) & set(model.columns)
+        change = change_to(f, *columns, space) if len(columns) == 1 else None
+        if change and change_to(g, change.variable, space):
+            z = sp.Dummy(real=True)
+            curve = g.xreplace({change.variable: change.invert(z)})
+            bend = sp.factor(curve.diff(z, 2))
+            if side := space.with_domains({z: Domain(*range_of(f, model))}).sign(bend):
+                yield (count * curve.xreplace({z: a / count}), b)[::side]

@@ -1,0 +1,319 @@
+"""Integrate a kernel one parameter at a time. What is left is a chain of conditional laws."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import sympy as sp
+from sympy import Expr, S, Symbol, oo
+
+from conjsym.algebra import functions as fn
+from conjsym.algebra.expand import expand_logs, gather, is_centred_square, rebuild, terms_in
+from conjsym.algebra.region import EmptyRegion, solve_region
+from conjsym.algebra.space import Domain, Space, candidates
+from conjsym.algebra.text import condition_text, text
+from conjsym.errors import Undecidable
+from conjsym.integrals import families
+from conjsym.integrals.match import Match, match
+from conjsym.priors.propriety import for_all, positive
+from conjsym.priors.symbols import Intermediate, Names
+
+# With more parameters than this in one block, only the most promising order is tried.
+_SEARCHED = 3
+
+
+@dataclass(frozen=True)
+class Numerical:
+    """Parameters whose integral has no closed form. Each domain may hold the earlier ones."""
+
+    domains: dict[Symbol, Domain]
+    log_kernel: Expr
+
+    def boxed(self) -> tuple["Numerical", dict[Symbol, Expr]]:
+        """The same integral over a box, with each parameter that was replaced to get there."""
+        domains: dict[Symbol, Domain] = {}
+        values: dict[Symbol, Expr] = {}
+        log_jacobian = S.Zero
+        for parameter, domain in self.domains.items():
+            if not domain.free_symbols & self.domains.keys():
+                domains[parameter] = domain
+                continue
+            low, high = domain.low.xreplace(values), domain.high.xreplace(values)
+            offset = Intermediate(f"{parameter}_offset", positive=True)
+            if low == -oo or high == oo:
+                domains[offset] = Domain(S.Zero)
+                values[parameter] = low + offset if high == oo else high - offset
+            else:
+                domains[offset], values[parameter] = (
+                    Domain(S.Zero, S.One),
+                    low + (high - low) * offset,
+                )
+                log_jacobian += sp.log(high - low)
+        return Numerical(domains, self.log_kernel.xreplace(values) + log_jacobian), values
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Draw the numerical blocks first, then each link given what has been drawn."""
+
+    blocks: tuple[Numerical, ...] = ()
+    links: tuple[Match, ...] = ()
+    log_constant: Expr = S.Zero  # log K, less the numerical blocks' own logs
+    conditions: tuple[Expr, ...] = ()  # on the hyperparameters, for the closed-form parts
+    definitions: dict[Symbol, Expr] = field(default_factory=dict)
+    # A parameter along which no rows make the integral converge, with the reason.
+    divergent: tuple[Symbol, str] | None = None
+
+    def __add__(self, other: "Chain") -> "Chain":
+        return Chain(
+            self.blocks + other.blocks,
+            self.links + other.links,
+            self.log_constant + other.log_constant,
+            self.conditions + other.conditions,
+            self.definitions | other.definitions,
+            self.divergent or other.divergent,
+        )
+
+    @property
+    def numerical_size(self) -> int:
+        return sum(len(block.domains) for block in self.blocks)
+
+    def link(self, parameter: Symbol) -> Match | None:
+        return next((link for link in self.links if link.variable == parameter), None)
+
+
+@dataclass(frozen=True)
+class Integrand:
+    log_kernel: Expr
+    parameters: tuple[Symbol, ...]
+    fixed: Space  # everything else: known constants and hyperparameters
+    kinds: dict[Symbol, Domain]  # each parameter's own domain, apart from the others
+    bounds: tuple[Expr, ...]  # brackets that tie parameters to each other or to hyperparameters
+
+    def space(self, order: Sequence[Symbol]) -> Space:
+        domains = {**self.fixed, **{p: self.kinds[p] for p in order}}
+        return solve_region(domains, [*self.fixed.conditions, *self.bounds])
+
+    def ending_with(self, parameter: Symbol) -> Space:
+        return self.space([*(p for p in self.parameters if p != parameter), parameter])
+
+
+def integrand_of(
+    log_kernel: Expr,
+    space: Space,
+    parameters: Sequence[Symbol],
+    fixed: Space,
+    bounds: Sequence[Expr] = (),
+) -> Integrand:
+    """Split the parameters' space into each one's own domain and the ties between them."""
+    kinds, ties = {}, [*bounds, *(c for c in space.conditions if c.has(*parameters))]
+    for p in parameters:
+        domain = space[p]
+        ties += [c for c in domain.conditions(p) if len(c.free_symbols & set(parameters)) > 1]
+        low, high = (
+            fn.extreme(kind, *(b for b in candidates(bound, kind) if not b.has(*parameters)))
+            for bound, kind in ((domain.low, fn.Greatest), (domain.high, fn.Least))
+        )
+        kinds[p] = replace(domain, low=low, high=high)
+    return Integrand(log_kernel, tuple(parameters), fixed, kinds, tuple(ties))
+
+
+def eliminate(
+    integrand: Integrand, names: Names, order: Sequence[Symbol] = (), last: Symbol | None = None
+) -> Chain:
+    """The chain that leaves the least to numerics. `order` fixes the order, `last` only its end."""
+    space = integrand.space(integrand.parameters)
+    terms = gather(integrand.log_kernel, integrand.parameters, space)
+    chain = Chain(log_constant=terms.pop(S.One, S.Zero))
+    for block in _independent_blocks(integrand.parameters, [*terms, *integrand.bounds]):
+        part = replace(
+            integrand,
+            log_kernel=rebuild({f: c for f, c in terms.items() if f.has(*block)}),
+            parameters=block,
+            bounds=tuple(bound for bound in integrand.bounds if bound.has(*block)),
+        )
+        chain += _eliminate_block(part, names, order, last)
+    return chain
+
+
+def _independent_blocks(
+    parameters: tuple[Symbol, ...], ties: list[Expr]
+) -> list[tuple[Symbol, ...]]:
+    if len(parameters) < 2:
+        return [parameters] if parameters else []
+    import networkx  # a seventh of a second, which one parameter need not wait for
+
+    graph = networkx.empty_graph(parameters)
+    for tie in ties:
+        networkx.add_path(graph, [p for p in parameters if p in tie.free_symbols])
+    return [
+        tuple(p for p in parameters if p in part) for part in networkx.connected_components(graph)
+    ]
+
+
+def _eliminate_block(
+    integrand: Integrand, names: Names, order: Sequence[Symbol], last: Symbol | None
+) -> Chain:
+    best = None
+    for step, rest in _steps(integrand, names, order, last):
+        found = eliminate(rest, names, order, last)
+        chain = replace(found + step, conditions=step.conditions + found.conditions)
+        if best is None or chain.numerical_size < best.numerical_size:
+            best = chain
+        if not best.blocks or best.divergent or len(integrand.parameters) > _SEARCHED:
+            break
+    return best or _numerical(integrand)
+
+
+def _steps(
+    integrand: Integrand, names: Names, order: Sequence[Symbol], last: Symbol | None
+) -> Iterator[tuple[Chain, Integrand]]:
+    """Each parameter that the table can integrate out now. Normal ones go first, as in textbooks."""
+    parameters = integrand.parameters
+    choices = (
+        [p for p in order if p in parameters][:1]
+        or [p for p in parameters if p != last]
+        or parameters
+    )
+    postponed = []
+    for parameter in choices:
+        space = integrand.ending_with(parameter)
+        if any(condition.has(parameter) for condition in space.conditions):
+            continue
+        link = match(integrand.log_kernel, parameter, space)
+        if link is None or not _serves(link, parameters, space):
+            continue
+        if link.family is not families.NORMAL or link.truncated:
+            postponed.append((link, space))
+        elif step := _step(integrand, link, space, names):
+            yield step
+    for link, space in postponed:
+        if step := _step(integrand, link, space, names):
+            yield step
+
+
+def _serves(link: Match, parameters: Sequence[Symbol], space: Space) -> bool:
+    if link.family is families.VON_MISES:
+        # A circular summary needs one mean direction, whatever the other parameters are.
+        return not link.arguments[0].has(*parameters)
+    if link.family is families.GAMMA and link.bounds[1] != oo:
+        # Below an upper bound a negative rate is proper too, though it is no gamma.
+        return space.nonnegative(link.arguments[1])
+    return not (link.truncated and link.domain.discrete)
+
+
+def _step(
+    integrand: Integrand, link: Match, space: Space, names: Names
+) -> tuple[Chain, Integrand] | None:
+    others = tuple(p for p in integrand.parameters if p != link.variable)
+    conditions, divergent = _room(link.domain, others), None
+    for e in link.positive:
+        found = for_all(e, others, space)
+        if found is None:
+            return None
+        if any(space.decide(condition) is False for condition in found):
+            divergent = (
+                link.variable,
+                f"its integral needs {condition_text(positive(e))} everywhere",
+            )
+        conditions += found
+    remainder = link.constant + expand_logs(link.log_total, space)
+    outside = space.only(s for s in space if s != link.variable)
+    implied = [c for c in outside.all_conditions() if c not in integrand.fixed.all_conditions()]
+    conditions += [c for c in implied if not c.has(*others)]
+    definitions: dict[Symbol, Expr] = {}
+    if link.family is families.NORMAL and len(others) > 2:
+        remainder = _abbreviate(remainder, others, space, names, definitions)
+    signs = {
+        s: Domain(S.Zero) if space.nonnegative(e) else Domain() for s, e in definitions.items()
+    }
+    rest = integrand_of(
+        remainder, outside, others, outside.only(integrand.fixed).with_domains(signs)
+    )
+    return Chain((), (link,), S.Zero, tuple(conditions), definitions, divergent), rest
+
+
+def _room(domain: Domain, others: Sequence[Symbol]) -> list[Expr]:
+    """The domain is not empty."""
+    room = fn.AtMost if domain.discrete else fn.Less
+    lows, highs = candidates(domain.low, fn.Greatest), candidates(domain.high, fn.Least)
+    ends = [(a, b) for a in lows for b in highs if a != -oo and b != oo]
+    return [room(a, b) for a, b in ends if not sp.Tuple(a, b).has(*others)]
+
+
+def _abbreviate(
+    e: Expr,
+    parameters: Sequence[Symbol],
+    space: Space,
+    names: Names,
+    definitions: dict[Symbol, Expr],
+) -> Expr:
+    """Name the coefficients inside squares, which would double in size with every elimination."""
+
+    def named(coefficient: Expr) -> Expr:
+        if sp.count_ops(coefficient) < 3:
+            return coefficient
+        symbol = Intermediate(names.fresh("c1", *(f"c{i}" for i in range(2, 5000))), real=True)
+        definitions[symbol] = coefficient
+        return symbol
+
+    def square(power: Expr) -> Expr:
+        return (
+            rebuild({f: named(c) for f, c in terms_in(power.base, parameters, space).items()}) ** 2
+        )
+
+    terms = {}
+    for function, coefficient in gather(e, parameters, space).items():
+        squares = {p: square(p) for p in sp.Mul.make_args(function) if is_centred_square(p)}
+        sign = -1 if space.sign(coefficient) == -1 else 1
+        terms[function.xreplace(squares)] = (
+            sign * named(sign * coefficient) if squares else coefficient
+        )
+    return rebuild(terms)
+
+
+def _numerical(integrand: Integrand) -> Chain:
+    parameters = integrand.parameters
+    try:
+        space = integrand.space(parameters)
+    except EmptyRegion:
+        raise Undecidable("no value of the parameters is left after two rows") from None
+    if unsolved := [c for c in space.conditions if c.has(*parameters)]:
+        raise Undecidable(f"the prior's domain {condition_text(unsolved[0])} could not be solved")
+    if len(parameters) > 1 and any(space[p].discrete for p in parameters):
+        raise Undecidable(
+            "the prior needs a sum and an integral together, with no closed form for either"
+        )
+    conditions = [c for p in parameters for c in _room(space[p], parameters)]
+    conditions += [
+        c
+        for c in space.only(integrand.fixed).all_conditions()
+        if c not in integrand.fixed.all_conditions()
+    ]
+    block = Numerical({p: space[p] for p in parameters}, integrand.log_kernel)
+    return Chain((block,), conditions=tuple(conditions), divergent=_never_decays(block, space))
+
+
+def _never_decays(block: Numerical, space: Space) -> tuple[Symbol, str] | None:
+    """A parameter with no upper or lower end, toward which the kernel tends to a constant or worse."""
+    for parameter, domain in block.domains.items():
+        terms = terms_in(block.log_kernel, [parameter], space)
+        terms.pop(S.One, None)
+        for end in {domain.low, domain.high} & {oo, -oo}:
+            fading = {
+                f
+                for f in terms
+                if not f.has(fn.LogTotal) and f.xreplace({parameter: end}).is_finite
+            }
+            lasting = {f: c for f, c in terms.items() if f not in fading}
+            if not lasting:
+                return (
+                    parameter,
+                    f"the likelihood tends to a constant as {parameter} goes to {text(end)}",
+                )
+            if set(lasting) == {sp.log(parameter)} and space.nonnegative(
+                lasting[sp.log(parameter)] + 1
+            ):
+                return parameter, f"the kernel falls no faster than 1/{parameter}"
+        if set(terms) == {sp.log(parameter)} and (domain.low, domain.high) == (0, oo):
+            return parameter, f"the kernel is a bare power of {parameter}"
+    return None

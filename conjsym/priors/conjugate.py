@@ -1,0 +1,128 @@
+"""DeGroot's prior: the likelihood of imagined rows, read as a density of the parameters."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import sympy as sp
+from sympy import Expr, Symbol, oo
+
+from conjsym.algebra import functions as fn
+from conjsym.algebra.region import solve_region
+from conjsym.algebra.text import listing, text
+from conjsym.analysis.factorization import Factorization
+from conjsym.analysis.identifiability import Identifiability, identifiability_of
+from conjsym.errors import SpecError
+from conjsym.integrals.match import Match
+from conjsym.language.model import Model
+from conjsym.priors.chain import Chain, Integrand, eliminate, integrand_of
+from conjsym.priors.laws import named_predictive
+from conjsym.priors.propriety import needed
+from conjsym.priors.summary import Summary, summarize
+from conjsym.priors.symbols import Names
+from conjsym.priors.textbook import Textbook, textbook_form
+
+
+@dataclass(frozen=True)
+class ConjugatePrior:
+    factorization: Factorization
+    identifiability: Identifiability
+    summary: Summary
+    degroot_integrand: Integrand  # in the statistics, which are its hyperparameters
+    degroot: Chain
+    textbook: Textbook | None
+
+    @property
+    def model(self) -> Model:
+        return self.factorization.model
+
+    @property
+    def fields(self) -> tuple[Symbol, ...]:
+        """The hyperparameters of a generated Prior."""
+        return tuple(self.textbook.start) if self.textbook else self.summary.fields
+
+    @property
+    def integrand(self) -> Integrand:
+        """The kernel in those hyperparameters."""
+        return self.textbook.integrand if self.textbook else self.degroot_integrand
+
+    @property
+    def chain(self) -> Chain:
+        return self.textbook.chain if self.textbook else self.degroot
+
+    @property
+    def definitions(self) -> dict[Symbol, Expr]:
+        more = self.textbook.definitions if self.textbook else {}
+        return self.summary.definitions | self.degroot.definitions | more
+
+    def fresh_names(self) -> Names:
+        symbols = [*self.model.space, *self.model.lets, *self.summary.fields, *self.fields]
+        return Names([*symbols, *self.definitions])
+
+    @cached_property
+    def predictive(self) -> Match | None:
+        """The predictive distribution, where it has a name."""
+        integrand = self.integrand
+        valid = (
+            solve_region(integrand.fixed, [*integrand.fixed.conditions, *self.chain.conditions])
+            if not self.textbook and not self.chain.divergent and not self.chain.blocks
+            else integrand.fixed
+        )
+        return named_predictive(
+            replace(integrand, fixed=valid), self.chain, self.model, self.fresh_names()
+        )
+
+
+def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
+    model = factorization.model
+    identifiability = identifiability_of(factorization)
+    names = Names([*model.space, *model.lets])
+    summary = summarize(factorization, names)
+    perhaps_empty = summary.space(model, some_rows=False)
+
+    def degroot(fixed: object) -> tuple[Integrand, Chain]:
+        integrand = integrand_of(
+            summary.log_kernel, model.parameter_space, model.parameters, fixed, summary.bounds
+        )  # type: ignore[arg-type]
+        chain = eliminate(integrand, names)
+        return integrand, replace(chain, conditions=tuple(needed(chain.conditions, perhaps_empty)))
+
+    some_rows = summary.space(model, some_rows=True)
+    integrand, chain = degroot(some_rows)
+    _require_identifiable(model, identifiability, chain)
+    textbook = textbook_form(chain, summary, model, integrand.space(model.parameters), names)
+    if textbook is None and summary.extremes:
+        # Such a Prior holds its extremes as they are, and before any rows they are infinite.
+        integrand, chain = degroot(
+            some_rows.with_domains({s: perhaps_empty[s] for s in summary.extremes})
+        )
+    return ConjugatePrior(factorization, identifiability, summary, integrand, chain, textbook)
+
+
+def _require_identifiable(model: Model, identifiability: Identifiability, chain: Chain) -> None:
+    """Parameters that the data cannot tell apart are refused, unless their domains hem them in."""
+    space = model.parameter_space
+
+    def escapes(direction: dict[Symbol, float], way: int) -> bool:
+        ends = (space[p].high if way * step > 0 else -space[p].low for p, step in direction.items())
+        return all(end == oo for end in ends)
+
+    directions = identifiability.blind_directions
+    if directions and (
+        chain.divergent or any(escapes(d, way) for d in directions for way in (1, -1))
+    ):
+        unseen = [p.name for p in model.parameters if any(p in d for d in directions)]
+        seen = [
+            text(e) for e in identifiability.visible if not e.has(fn.LogTotal) and e != sp.S.One
+        ]
+        raise SpecError(
+            f"{listing(unseen)} {'are' if len(unseen) > 1 else 'is'} not identifiable: "
+            + (
+                f"the data determine only {listing(seen)}"
+                if seen
+                else "it cancels from the density"
+            ),
+            hint="Write the model in that combination, declare one of them `known`, or give each "
+            "a bounded domain."
+            if seen
+            else "Remove it.",
+        )

@@ -1,0 +1,1 @@
+"""What a person reads: one description of each document, and the formats it is written in."""

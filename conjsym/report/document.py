@@ -1,0 +1,131 @@
+"""A document, apart from any format. Plain strings in it are text, never markup."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from conjsym.algebra.space import Domain
+
+
+class Call(Expr):
+    """A named function that is only displayed: p(x | theta), K(n, y)."""
+
+    is_commutative = True
+
+    @classmethod
+    def of(cls, name: str | Expr, arguments: Iterable[Expr], given: Iterable[Expr] = ()) -> "Call":
+        head = Symbol(name) if isinstance(name, str) else name
+        return cls(head, sp.Tuple(*arguments), sp.Tuple(*given))
+
+
+class OverRows(Expr):
+    """The sum, product, max or min of a function over the rows: kind, function, row count."""
+
+    is_commutative = True
+
+    @classmethod
+    def of(cls, kind: str, function: Expr, count: Expr) -> "OverRows":
+        return cls(sp.core.symbol.Str(kind), function, count)
+
+
+class Integral(Expr):
+    """An integral or sum that is only displayed: integrand, variable, low, high, whole numbers?"""
+
+    is_commutative = True
+
+    @classmethod
+    def of(cls, integrand: Expr, variable: Symbol, domain: Domain) -> "Integral":
+        return cls(integrand, variable, domain.low, domain.high, sp.Integer(domain.discrete))
+
+
+@dataclass(frozen=True)
+class Named:
+    """A distribution by name: Gamma(shape = 2, rate = 1)."""
+
+    family: str
+    arguments: tuple[tuple[str, Expr], ...]
+
+
+@dataclass(frozen=True)
+class Within:
+    symbol: Symbol
+    domain: Domain
+
+
+@dataclass(frozen=True)
+class Condition:
+    bracket: Expr
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Sides joined by one sign: =, ≈, ∝, ~, -> or :=, the last of which defines its left side."""
+
+    sign: str
+    sides: tuple[Expr | Named, ...]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+Inline = str | Expr | Relation | Within | Condition | Named | Code
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    parts: tuple[Inline, ...]
+
+
+@dataclass(frozen=True)
+class Display:
+    """Formulas, each on a line of its own."""
+
+    lines: tuple[Relation, ...]
+
+
+Block = Paragraph | Display | Code
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: tuple[Block, ...]
+    rests_on: tuple[str, ...] = ()  # the titles of earlier sections
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    source: str  # the model as it was typed
+    sections: tuple[Section, ...]
+    numbered: bool = False
+
+
+def says(*parts: Inline | Sequence[Inline]) -> Paragraph:
+    nested = (part if isinstance(part, list) else [part] for part in parts)
+    return Paragraph(tuple(inline for part in nested for inline in part))
+
+
+def shows(*lines: Relation) -> Display:
+    return Display(lines)
+
+
+def equal(*sides: Expr) -> Relation:
+    """A chain of equalities, less any side that repeats the one before it."""
+    kept = [side for i, side in enumerate(sides) if i == 0 or side != sides[i - 1]]
+    return Relation("=", tuple(kept))
+
+
+def define(name: Expr, *values: Expr) -> Relation:
+    return Relation(":=", equal(name, *values).sides)
+
+
+def joined(items: Iterable[Inline], last: str = " and ") -> list[Inline]:
+    parts: list[Inline] = [part for item in items for part in (", ", item)][1:]
+    if len(parts) > 2:
+        parts[-2] = last
+    return parts

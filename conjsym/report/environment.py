@@ -1,0 +1,40 @@
+"""The one Jinja environment."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+
+@cache
+def template(name: str) -> "Template":
+    import jinja2  # the plain report needs no template, and should not wait for this import
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("conjsym.templates", "."),
+        autoescape=name.endswith(".html.j2"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "commas": ", ".join,
+        "typed": _typed,
+        "quoted": _quoted,
+        "packed": _packed,
+    }
+    return environment.get_template(name)
+
+
+def _typed(names: list[str], annotation: str = "Real") -> str:
+    return ", ".join(f"{name}: {annotation}" for name in names)
+
+
+def _quoted(names: list[str]) -> list[str]:
+    return [f'"{name}"' for name in names]
+
+
+def _packed(items: list[str]) -> str:
+    return f"({', '.join(items)}{',' * (len(items) == 1)})"

@@ -1,0 +1,59 @@
+"""The result as plain data, for JSON."""
+
+from typing import Any
+
+from conjsym.algebra.functions import LogTotal
+from conjsym.algebra.text import domain_text, text
+from conjsym.language.model import Model
+from conjsym.report import summary
+
+from conjsym.report.notation import PriorNotation, family_name, law
+from conjsym.report.plain import inline_text
+
+
+def model_facts(model: Model) -> dict[str, Any]:
+    return {
+        "density": text(model.density),
+        "data": [symbol.name for symbol in model.observed],
+        "parameters": [symbol.name for symbol in model.parameters],
+        "covariates": [symbol.name for symbol in model.covariates],
+        "known": [symbol.name for symbol in model.knowns],
+        "domains": {
+            symbol.name: domain_text(symbol, domain) for symbol, domain in model.space.items()
+        },
+        "conventions": list(model.conventions),
+        "mass_verified": model.mass_verified,
+    }
+
+
+def prior_facts(notation: PriorNotation) -> dict[str, Any]:
+    prior, factorization = notation.prior, notation.prior.factorization
+    statistics = [
+        text(f) if kind == "sum" else f"{kind}({text(f)})"
+        for kind, f in zip(notation.kinds, notation.statistics, strict=True)
+    ]
+    values = notation.fields if prior.textbook else notation.imagined
+    updates = [summary.index_update(notation), *(notation.updates() if prior.textbook else [])]
+    proper = "".join(map(inline_text, summary.propriety(notation))).removeprefix("when ")
+    return {
+        "dimension": factorization.dimension,
+        "statistics": statistics,
+        "natural_parameters": [text(term.natural) for term in factorization.terms],
+        "log_partition": text(factorization.log_partition),
+        "log_base": text(factorization.log_base),
+        "curved": prior.identifiability.curved,
+        "identifiable": not prior.identifiability.blind_directions,
+        "prior": {
+            "family": family_name(prior),
+            "kernel": inline_text(notation.kernel),
+            "normalizer": inline_text(notation.normalizer_value),
+            "closed_form": not prior.chain.blocks and not prior.chain.log_constant.has(LogTotal),
+            "proper_when": proper,
+            "update": [inline_text(line) for line in updates],
+            "definitions": [inline_text(line) for line in notation.centred_by_sums()],
+            "distributions": [
+                inline_text(law(link, values, prior.model.parameters)) for link in prior.chain.links
+            ],
+            "hyperparameters": [field.name for field in prior.fields],
+        },
+    }

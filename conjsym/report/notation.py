@@ -1,0 +1,241 @@
+"""Our symbols on the page, kept clear of the user's, and the prior's parts written in them."""
+
+from collections.abc import Iterable, Mapping
+
+import sympy as sp
+from sympy import Expr, S, Symbol, oo
+
+from conjsym.algebra import functions as fn
+from conjsym.algebra.expand import gather, rebuild
+from conjsym.integrals import families
+from conjsym.integrals.match import Match
+from conjsym.integrals.total import exponentiate
+from conjsym.language.model import Model
+from conjsym.priors.conjugate import ConjugatePrior
+from conjsym.priors.symbols import Hyperparameter, Names
+from conjsym.report.document import (
+    Call,
+    Inline,
+    Integral,
+    Named,
+    OverRows,
+    Relation,
+    Within,
+    define,
+)
+
+# Each of our symbols, then what to use if the model has taken it.
+LETTERS = {
+    "S": ("S", "T"),
+    "eta": ("eta", "xi"),
+    "phi": ("phi", "A"),
+    "h": ("h", "H"),
+    "K": ("K", "Z"),
+    "n": ("n", "n0", "nu"),
+    "m": ("m", "N", "M"),
+    "y": ("y", "tau", "chi"),
+    "f": ("f", "F"),
+    "g": ("g", "G"),
+    "u": ("u", "v", "w"),
+}
+
+
+class Notation:
+    """`renamed` maps our names (S, phi, shape, ...) to the ones that a course uses."""
+
+    def __init__(self, model: Model, renamed: Mapping[str, str] | None = None) -> None:
+        self.model, self.renamed = model, dict(renamed or {})
+        self.names = Names([*model.space, *model.lets, *map(Symbol, self.renamed.values())])
+        self.letters = {
+            ours: (Hyperparameter if ours in "ny" else Symbol)(
+                self.renamed.get(ours) or self.names.fresh(*choices), real=True
+            )
+            for ours, choices in LETTERS.items()
+        }
+
+    def __getitem__(self, ours: str) -> Symbol:
+        return self.letters[ours]
+
+    def indexed(self, ours: str, count: int) -> list[Symbol]:
+        name = self[ours].name
+        if count == 1:
+            return [self[ours]]
+        return [type(self[ours])(f"{name}_{i}", real=True) for i in range(1, count + 1)]
+
+    @property
+    def density(self) -> Call:
+        model = self.model
+        head = "p" if model.distribution else "L"
+        return Call.of(head, model.data, (*model.parameters, *model.covariates))
+
+    def domains(self, symbols: Iterable[Symbol]) -> list[Inline]:
+        return [Within(symbol, self.model.space[symbol]) for symbol in symbols]
+
+
+class PriorNotation(Notation):
+    def __init__(self, prior: ConjugatePrior, renamed: Mapping[str, str] | None = None) -> None:
+        super().__init__(prior.model, renamed)
+        self.prior, summary, factorization = prior, prior.summary, prior.factorization
+        extremes = list(summary.extremes.items())
+        self.statistics = [term.statistic for term in factorization.all_terms]
+        self.statistics += [extreme.function for _, extreme in extremes]
+        self.kinds = ["sum"] * len(factorization.all_terms)
+        self.kinds += ["max" if extreme.greatest else "min" for _, extreme in extremes]
+        self.ys = self.indexed("y", len(self.statistics))
+        y_of = dict(zip(self.statistics, self.ys[: len(factorization.all_terms)], strict=False))
+        # The fields of Statistics as a prior's imagined rows, and as the rows of an update.
+        self.imagined = {summary.count: self["n"]} | {s: y_of[f] for s, f in summary.sums.items()}
+        self.imagined |= dict(zip(summary.extremes, self.ys[len(y_of) :], strict=True))
+        self.observed = {summary.count: self["m"]}
+        self.observed |= {s: self.over_rows("sum", f) for s, f in summary.sums.items()}
+        self.observed |= {
+            s: self.over_rows("max" if e.greatest else "min", e.function) for s, e in extremes
+        }
+        self.y_of = y_of | {S.One: self["n"]}
+        self.fields = {
+            field: Hyperparameter(self.renamed.get(field.name, field.name), real=True)
+            for field in (prior.textbook.start if prior.textbook else ())
+        }
+
+    def over_rows(self, kind: str, function: Expr) -> Expr:
+        return OverRows.of(kind, function, self["m"])
+
+    @property
+    def index(self) -> list[Symbol]:
+        return [self["n"], *self.ys]
+
+    @property
+    def normalizer(self) -> Call:
+        return Call.of(self["K"], self.index)
+
+    def product(self, log_value: Expr) -> Expr:
+        """The exponential of a sum of logs, with the powers of each base gathered."""
+        return exponentiate(log_value)
+
+    @property
+    def kernel(self) -> Expr:
+        """g(n, y, theta)."""
+        prior = self.prior
+        if not prior.summary.moments:
+            return self.product(prior.summary.log_kernel).xreplace(self.imagined)
+        terms = prior.factorization.all_terms
+        log_kernel = sp.Add(*(self.y_of[t.statistic] * t.natural for t in terms))
+        log_kernel += self["n"] * prior.factorization.constant
+        return self.product(rebuild(gather(log_kernel, self.model.parameters, self.model.space)))
+
+    @property
+    def normalizer_value(self) -> Expr:
+        chain = self.prior.degroot
+        value = self.product(chain.log_constant)
+        for block in chain.blocks:
+            integral = self.product(block.log_kernel)
+            for variable, domain in reversed(block.domains.items()):
+                integral = Integral.of(integral, variable, domain)
+            value *= integral
+        return value.xreplace(self.imagined)
+
+    def centred_by_sums(self) -> list[Relation]:
+        """The means and scatters that stand for sums of squares, in terms of n and y."""
+        lines = []
+        for block in self.prior.summary.moments:
+            total = self.y_of[block.weight]
+            first = {u: self.y_of[block.weight * u] for u in block.means}
+            lines += [define(mean, first[u] / total) for u, mean in block.means.items()]
+            for (u, v), symbol in block.scatter.items():
+                second = self.y_of.get(block.weight * u * v, first[u])
+                lines.append(define(symbol, second - first[u] * first[v] / total))
+        named = self.prior.summary.definitions | self.prior.degroot.definitions
+        return lines + [
+            define(symbol, value.xreplace(self.imagined)) for symbol, value in named.items()
+        ]
+
+    def centred_by_rows(self) -> list[Relation]:
+        """The same, in terms of the rows of an update."""
+        lines = []
+        for block in self.prior.summary.moments:
+            total, weight = self.observed[block.total], block.weight
+            lines += [
+                define(s, self.over_rows("sum", weight * u) / total) for u, s in block.means.items()
+            ]
+            for (u, v), symbol in block.scatter.items():
+                deviations = (u - block.means[u]) * (v - block.means[v])
+                lines.append(define(symbol, self.over_rows("sum", weight * deviations)))
+        return lines
+
+    def updates(self) -> list[Relation]:
+        """Each textbook hyperparameter with its new value."""
+        assert self.prior.textbook is not None
+        bounds = {
+            s: v for s, v in self.prior.definitions.items() if isinstance(v, fn.Greatest | fn.Least)
+        }
+        return [
+            Relation(
+                "->",
+                (self.fields[field], value.xreplace(bounds).xreplace(self.observed | self.fields)),
+            )
+            for field, value in self.prior.textbook.update.items()
+        ]
+
+
+def named(link: Match) -> tuple[Expr, Named]:
+    """The variable that has the link's family, and that family with its textbook arguments."""
+    family, variable = link.family, link.change.expression
+    arguments = dict(zip(family.fields, link.arguments, strict=True))
+    name, (low, high) = family.name, link.bounds
+    if family is families.BETA_PRIME and variable.has(sp.exp) and not link.truncated:
+        name, variable = families.BETA.name, variable / (1 + variable)
+    if "precision" in arguments:
+        arguments["scale"] = 1 / sp.sqrt(arguments.pop("precision"))
+    if "odds" in arguments:
+        odds = arguments.pop("odds")
+        arguments["p"] = sp.cancel(
+            (1 if family is families.NEGATIVE_BINOMIAL else odds) / (1 + odds)
+        )
+    own_bounds = (
+        family.support is None and family is not families.VON_MISES and "n" not in arguments
+    )
+    if own_bounds or link.truncated:
+        support = family.support or (-oo if family.fields == ("rate",) else 0, oo)
+        ends = {
+            k: v
+            for k, v, end in zip(("minimum", "maximum"), (low, high), support, strict=True)
+            if v != end
+        }
+        arguments = ends | arguments if own_bounds else arguments | ends
+    return variable, Named("Truncated" * link.truncated + name, tuple(arguments.items()))
+
+
+def law(link: Match, values: Mapping[Symbol, Expr], parameters: Iterable[Symbol] = ()) -> Relation:
+    """u | given ~ Family(...), with the symbols replaced."""
+    variable, family = named(link)
+    given = [p for p in parameters if p in link.free_symbols]
+    subject = (
+        Call.of("", [variable.xreplace(values)], given) if given else variable.xreplace(values)
+    )
+    arguments = tuple(
+        (name, sp.sympify(value, strict=True).xreplace(values)) for name, value in family.arguments
+    )
+    return Relation("~", (subject, Named(family.family, arguments)))
+
+
+def family_name(prior: ConjugatePrior) -> str | None:
+    chain, parameters = prior.chain, prior.model.parameters
+    if chain.blocks or chain.divergent:
+        return None
+    groups: list[list[Match]] = []
+    for link in chain.links:
+        joined = [g for g in groups if any(other.variable in link.free_symbols for other in g)]
+        groups = [g for g in groups if g not in joined] + [[link, *(m for g in joined for m in g)]]
+    groups.sort(key=lambda group: min(parameters.index(link.variable) for link in group))
+    names = []
+    for group in groups:
+        members = [named(link)[1].family for link in group]
+        name = "".join(dict.fromkeys(members))
+        if len(group) > 1 and len(set(members)) == 1:
+            name = {
+                "Pareto": "BilateralPareto",
+                "Beta": "GeneralizedDirichlet",
+                "Normal": "MultivariateNormal",
+            }.get(name, name)
+        names.append(name)
+    return " x ".join(names)

@@ -1,0 +1,122 @@
+"""A document for the terminal."""
+
+import re
+import textwrap
+
+from sympy import Expr
+
+from conjsym.algebra.text import TextPrinter, condition_text, domain_text
+from conjsym.report.document import (
+    Block,
+    Code,
+    Condition,
+    Display,
+    Document,
+    Inline,
+    Named,
+    Relation,
+    Within,
+)
+
+WIDTH = 88
+_SIGNS = {":=": "=", "=0": "=", "≈": "=", "∝": "propto"}
+
+
+class _Printer(TextPrinter):
+    def _print_Call(self, call: Expr) -> str:
+        head, arguments, given = call.args
+        inside = self.stringify(arguments, ", ") + f" | {self.stringify(given, ', ')}" * bool(given)
+        return f"{head}({inside})" if head.name else inside
+
+    def _print_OverRows(self, over: Expr) -> str:
+        return f"{over.args[0]}({self._print(over.args[1])})"
+
+    def _print_Integral(self, integral: Expr) -> str:
+        integrand, variable, low, high, whole = map(self._print, integral.args)
+        return f"{'sum' if whole == '1' else 'integral'}({integrand}, {variable} = {low}..{high})"
+
+
+def inline_text(part: Inline) -> str:
+    match part:
+        case str():
+            return part
+        case Code():
+            return f"`{part.text}`"
+        case Within():
+            return domain_text(part.symbol, part.domain)
+        case Condition():
+            return condition_text(part.bracket)
+        case Named():
+            arguments = (
+                name if name == (shown := inline_text(value)) else f"{name} = {shown}"
+                for name, value in part.arguments
+            )
+            return f"{part.family}({', '.join(arguments)})"
+        case Relation():
+            return f" {_SIGNS.get(part.sign, part.sign)} ".join(map(inline_text, part.sides))
+    return _Printer().doprint(part)
+
+
+def printable(text: str) -> str:
+    """Control characters in a comment must not reach the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+
+
+def _fill(text: str, indent: str, further: str, width: int) -> str:
+    return textwrap.fill(
+        text,
+        width,
+        initial_indent=indent,
+        subsequent_indent=further,
+        break_long_words=False,
+        break_on_hyphens=False,
+    ).replace("\0", " ")
+
+
+def _block(block: Block, indent: str, width: int) -> str:
+    if isinstance(block, Code):
+        return textwrap.indent(printable(block.text), indent + "  ")
+    if isinstance(block, Display):
+        return "\n".join(_formula(inline_text(line), indent + "  ", width) for line in block.lines)
+    words = (
+        p if isinstance(p, str) else _unbroken(inline_text(p), width // 2) for p in block.parts
+    )
+    return _fill("".join(words), indent, indent, width)
+
+
+def _unbroken(formula: str, longest: int) -> str:
+    return formula.replace(" ", "\0") if len(formula) <= longest else formula
+
+
+def _formula(formula: str, indent: str, width: int) -> str:
+    """Break a long formula before the operators that are least deep in brackets."""
+    lines = []
+    while len(indent + formula) > width:
+        room = width - len(indent)
+        breaks = [
+            m.start()
+            for m in re.finditer(r" (?=[-+=~])|(?<=,) |[*/]", formula[:room])
+            if m.start() > room // 3
+        ]
+        if not breaks:
+            break
+        at = min(
+            reversed(breaks),
+            key=lambda i: (
+                formula.count("(", 0, i) - formula.count(")", 0, i),
+                formula[i : i + 2] != " =",
+                formula[i] != " ",
+            ),
+        )
+        lines.append(indent + formula[:at])
+        formula, indent = formula[at:].lstrip(), indent + "    " * (len(lines) == 1)
+    return "\n".join([*lines, indent + formula])
+
+
+def render(document: Document, colour: bool = False, width: int = WIDTH) -> str:
+    chunks = [_block(Code(document.source.strip()), "", width)] if document.numbered else []
+    for number, section in enumerate(document.sections, 1):
+        title = f"{number}. {section.title}" if document.numbered else section.title
+        lines = [f"\033[1m{title}\033[0m" if colour else title]
+        chunks.append("\n".join(lines + [_block(block, "  ", width) for block in section.blocks]))
+    return "\n\n".join(chunks) + "\n"

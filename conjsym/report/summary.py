@@ -1,0 +1,173 @@
+"""The one-screen report: what was read, what was found, the prior and its update."""
+
+import sympy as sp
+from sympy import Expr
+
+from conjsym.algebra import functions as fn
+from conjsym.algebra.text import listing
+from conjsym.priors.conjugate import ConjugatePrior
+from conjsym.report.document import (
+    Block,
+    Call,
+    Condition,
+    Inline,
+    Relation,
+    Section,
+    define,
+    equal,
+    joined,
+    says,
+    shows,
+)
+from conjsym.report.notation import Notation, PriorNotation, family_name, law
+
+
+def likelihood_section(notation: Notation) -> Section:
+    model = notation.model
+    density = model.density.replace(
+        lambda e: isinstance(e, fn.Less | fn.AtMost) and bool(model.space.decide(e)),
+        lambda e: sp.S.One,
+    )
+    blocks: list[Block] = [shows(define(notation.density, density))]
+    roles: list[Inline] = []
+    for role, symbols in (("known", model.knowns), ("a covariate", model.covariates)):
+        for domain in notation.domains(symbols):
+            roles += ["; ", domain, f" is {role}" if role != "known" else ", known"]
+    domains = notation.domains((*model.observed, *model.parameters))
+    blocks.append(says("for ", joined(domains), roles, "."))
+    if model.conventions:
+        blocks.append(says(f"Here {listing(list(model.conventions))}."))
+    if model.lets:
+        blocks.append(shows(*(define(name, value) for name, value in model.lets.items())))
+    if not model.mass_verified:
+        blocks.append(says("The formula's total mass could not be verified to be 1."))
+    return Section("Likelihood", tuple(blocks))
+
+
+def kind_of_family(prior: ConjugatePrior) -> str:
+    dimension = prior.factorization.dimension
+    if prior.factorization.extremes:
+        return f"A moving support, with a statistic of dimension {dimension}"
+    return f"A{' curved' if prior.identifiability.curved else 'n'} exponential family of dimension {dimension}"
+
+
+def factor_lines(notation: PriorNotation) -> list[Relation]:
+    """S, eta, phi and h."""
+    factorization, model = notation.prior.factorization, notation.model
+    count, data_terms = len(notation.statistics), len(factorization.terms)
+    lines = [
+        define(s, f) for s, f in zip(notation.indexed("S", count), notation.statistics, strict=True)
+    ]
+    etas = notation.indexed("eta", count)[:data_terms]
+    lines += [define(eta, t.natural) for eta, t in zip(etas, factorization.terms, strict=True)]
+    lines.append(define(notation["phi"], factorization.log_partition))
+    base = notation.product(factorization.log_base)
+    return [
+        *lines,
+        define(
+            Call.of(notation["h"], [c for c in model.columns if base.has(c)])
+            if base.has(*model.columns)
+            else notation["h"],
+            base,
+        ),
+    ]
+
+
+def canonical_form(notation: PriorNotation) -> Expr:
+    count, data_terms = len(notation.statistics), len(notation.prior.factorization.terms)
+    pairs = zip(
+        notation.indexed("S", count), notation.indexed("eta", count)[:data_terms], strict=False
+    )
+    return sp.Mul(notation["h"], sp.exp(sp.Add(*(s * eta for s, eta in pairs), -notation["phi"])))
+
+
+def propriety(notation: PriorNotation) -> list[Inline]:
+    """When DeGroot's prior is proper, as the words after "proper"."""
+    prior, chain = notation.prior, notation.prior.degroot
+    if chain.divergent:
+        parameter, reason = chain.divergent
+        return [
+            f"for no rows at all: in {parameter}, {reason}. Give {parameter} a bounded domain, or "
+            "write the model in other parameters"
+        ]
+    conditions: list[Inline] = [Condition(c.xreplace(notation.imagined)) for c in chain.conditions]
+    if chain.blocks:
+        conditions.append(
+            "the kernel falls off at every boundary, which a Prior probes when it is made"
+        )
+    return ["when ", *joined(conditions)] if conditions else ["for any rows"]
+
+
+def index_update(notation: PriorNotation) -> Relation:
+    after = [notation["n"] + notation["m"]]
+    for y, kind, statistic in zip(notation.ys, notation.kinds, notation.statistics, strict=True):
+        new = notation.over_rows(kind, statistic)
+        after.append(
+            y + new if kind == "sum" else (fn.Greatest if kind == "max" else fn.Least)(y, new)
+        )
+    return Relation("->", (sp.Tuple(*notation.index), sp.Tuple(*after)))
+
+
+def support_of(notation: PriorNotation) -> list[Inline]:
+    bounds = [Condition(c.xreplace(notation.imagined)) for c in notation.prior.summary.bounds]
+    return joined(bounds)
+
+
+def prior_sections(notation: PriorNotation) -> list[Section]:
+    prior, model = notation.prior, notation.model
+    factors: list[Block] = [
+        says(
+            equal(
+                notation.density
+                if not model.censoring
+                else Call.of("L", model.observed, model.parameters),
+                canonical_form(notation),
+            ),
+            " on its support" * bool(prior.factorization.extremes),
+            ", with",
+        ),
+        shows(*factor_lines(notation)),
+    ]
+    if prior.identifiability.blind_directions:
+        factors.append(
+            says(
+                "The data identify only ",
+                joined(prior.identifiability.visible),
+                "; the domains make the prior proper.",
+            )
+        )
+
+    density = Call.of("p", model.parameters, notation.index)
+    blocks: list[Block] = [
+        says(
+            "For ",
+            notation["n"],
+            " imagined rows whose statistics come to ",
+            joined(notation.ys),
+            ":",
+        ),
+        shows(
+            equal(density, notation.kernel / notation.normalizer),
+            equal(notation.normalizer, notation.normalizer_value),
+            *(law(link, notation.imagined, model.parameters) for link in prior.degroot.links),
+            *notation.centred_by_sums(),
+        ),
+    ]
+    inside = ["It lives on ", *support_of(notation), ". "] if prior.summary.bounds else []
+    blocks.append(says(inside, "It is proper ", propriety(notation), "."))
+
+    update: list[Block] = [shows(index_update(notation))]
+    if prior.textbook:
+        laws = [law(link, notation.fields, model.parameters) for link in prior.chain.links]
+        update += [
+            says("In textbook hyperparameters, with ", joined(laws), ":"),
+            shows(*notation.updates()),
+        ]
+        if centred := notation.centred_by_rows():
+            update.append(says("where ", joined(centred), "."))
+    name = family_name(prior)
+    return [
+        Section(kind_of_family(prior), tuple(factors)),
+        Section("DeGroot's prior" + f": {name}" * bool(name), tuple(blocks)),
+        Section(f"Update after {notation['m']} more rows", tuple(update)),
+    ]

@@ -1,0 +1,321 @@
+"""A distribution under a monotone change of variable, cut to an interval, or on a circle."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy
+
+from conjsym.runtime.continuous import _Exponential
+from conjsym.runtime.distribution import Distribution, _expect, _Nodes
+from conjsym.runtime.formulas import _log_exprel, _wrapped
+from conjsym.runtime.values import Real, _quietly, _where
+
+
+@dataclass
+class _Mapped(Distribution):
+    """The distribution of forward(base)."""
+
+    base: Any
+
+    def _forward(self, u: Real) -> Real:
+        raise NotImplementedError
+
+    def _backward(self, x: Real) -> tuple[Real, Real]:
+        """u, and log |du/dx|."""
+        raise NotImplementedError
+
+    def _rising(self) -> bool:
+        return True
+
+    @_quietly
+    def support(self) -> tuple[Real, Real]:
+        low, high = (self._forward(np.float64(end)) for end in self.base.support())
+        return (low, high) if self._rising() else (high, low)
+
+    @_quietly
+    def logpdf(self, x: Real) -> Real:
+        x = np.float64(x)
+        u, log_slope = self._backward(x)
+        height = self.base.logpdf(u) + log_slope
+        return _where((height == height) | (x != x), height, -np.inf)
+
+    @_quietly
+    def cdf(self, x: Real) -> Real:
+        u = self._backward(np.clip(x, *self.support()))[0]
+        return self.base.cdf(u) if self._rising() else self.base.sf(u)
+
+    @_quietly
+    def sf(self, x: Real) -> Real:
+        u = self._backward(np.clip(x, *self.support()))[0]
+        return self.base.sf(u) if self._rising() else self.base.cdf(u)
+
+    @_quietly
+    def ppf(self, q: Real) -> Real:
+        return self._forward(self.base.ppf(q) if self._rising() else self.base.isf(q))
+
+    @_quietly
+    def isf(self, q: Real) -> Real:
+        return self._forward(self.base.isf(q) if self._rising() else self.base.ppf(q))
+
+    def _centre(self) -> Real:
+        return self._forward(self.base._centre())
+
+    @_quietly
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        return self._forward(self.base._draw(shape, rng))
+
+    def _nodes(self, level: int, ndim: int) -> _Nodes:
+        nodes = self.base._nodes(level, ndim)
+        return nodes._replace(points=self._forward(nodes.points))
+
+    def _log_below(self, x: Real) -> Real:
+        u = self._backward(np.float64(x))[0]
+        return self.base._log_below(u) if self._rising() else self.base._log_above(u)
+
+    def _log_above(self, x: Real) -> Real:
+        u = self._backward(np.float64(x))[0]
+        return self.base._log_above(u) if self._rising() else self.base._log_below(u)
+
+
+@dataclass
+class _Affine(_Mapped):
+    """shift + scale * base."""
+
+    shift: Real
+    scale: Real
+
+    def _forward(self, u: Real) -> Real:
+        return self.shift + self.scale * u
+
+    def _backward(self, x: Real) -> tuple[Real, Real]:
+        return (x - self.shift) / self.scale, -np.log(np.abs(self.scale))
+
+    def _rising(self) -> bool:
+        return bool(np.any(self.scale > 0))
+
+    def mean(self) -> Real:
+        return self._forward(self.base.mean())
+
+    def var(self) -> Real:
+        return self.scale**2 * self.base.var() + np.zeros_like(self.shift)
+
+
+@dataclass
+class _Power(_Mapped):
+    """base ** exponent."""
+
+    exponent: Real
+
+    def _forward(self, u: Real) -> Real:
+        return np.power(u, self.exponent)
+
+    def _backward(self, x: Real) -> tuple[Real, Real]:
+        root = 1 / self.exponent
+        return x**root, np.log(np.abs(root)) + (root - 1) * np.log(x)
+
+    def _rising(self) -> bool:
+        return bool(np.any(self.exponent > 0))
+
+
+class _GammaPower(_Power):
+    """A power of a gamma variable. The power -1 is the inverse gamma."""
+
+    @_quietly
+    def mean(self) -> Real:
+        return self._moment(self.exponent)
+
+    @_quietly
+    def var(self) -> Real:
+        square, k, shape = self._moment(2 * self.exponent), self.exponent, self.base.shape
+        # For a large shape the two moments cancel, and the expansion of their ratio does not.
+        spread = k**2 * scipy.special.polygamma(1, shape + k) + k**4 / (6 * (shape + k) ** 3)
+        variance = _where(
+            shape > 1e4 * (1 + k**2), self.mean() ** 2 * np.expm1(spread), square - self.mean() ** 2
+        )
+        return _where(square < np.inf, variance, np.inf)
+
+    def _moment(self, k: Real) -> Real:
+        shape = self.base.shape
+        moment = np.exp(np.log(scipy.special.poch(shape, k)) - k * np.log(self.base.rate))
+        return _where(shape + k > 0, moment, np.inf)
+
+
+class _Exp(_Mapped):
+    def _forward(self, u: Real) -> Real:
+        return np.exp(u)
+
+    def _backward(self, x: Real) -> tuple[Real, Real]:
+        return np.log(x), -np.log(x)
+
+
+class _LogNormal(_Exp):
+    @_quietly
+    def mean(self) -> Real:
+        return np.exp(self.base.loc + self.base.scale**2 / 2)
+
+    @_quietly
+    def var(self) -> Real:
+        return self.mean() ** 2 * np.expm1(self.base.scale**2)
+
+
+class _PowerLaw(_Exp):
+    """The density x^(exponent - 1) between two bounds: Pareto's law and its kin."""
+
+    @_quietly
+    def __init__(self, exponent: Real, low: Real, high: Real) -> None:
+        super().__init__(_Exponential(-exponent, np.log(low), np.log(high)))
+        self.low, self.high = low, high
+
+    def support(self) -> tuple[Real, Real]:
+        return self.low, self.high
+
+    @_quietly
+    def mean(self) -> Real:
+        return np.exp(self.base._anchor() + self._log_moment(1))
+
+    @_quietly
+    def var(self) -> Real:
+        base, mean = self.base, self.mean()
+        one_sided = np.subtract(base.high, base.low) * np.abs(base.rate) > 40
+        narrow = base.var() * (1 + 2 * np.sign(base.rate) * base.var() ** 0.5 * one_sided)
+        spread = _where(
+            base.var() > 1e-8, np.expm1(self._log_moment(2) - 2 * self._log_moment(1)), narrow
+        )
+        return _where(mean < np.inf, mean**2 * spread, np.inf)
+
+    def _log_moment(self, k: int) -> Real:
+        """Of the variable in units of the bound that it leans on."""
+        base = self.base
+        width, decay = np.subtract(base.high, base.low), np.abs(base.rate)
+        tilt = _where(base.rate > 0, k, -k)
+        bounded = _log_exprel((tilt - decay) * width) - _log_exprel(-decay * width)
+        return _where(width < np.inf, bounded, -np.log1p(np.maximum(-tilt / decay, -1)))
+
+
+class _Log(_Mapped):
+    def _forward(self, u: Real) -> Real:
+        return np.log(u)
+
+    def _backward(self, x: Real) -> tuple[Real, Real]:
+        return np.exp(x), x
+
+
+class _LogGamma(_Log):
+    def mean(self) -> Real:
+        return scipy.special.digamma(self.base.shape) - np.log(self.base.rate)
+
+    def var(self) -> Real:
+        return scipy.special.polygamma(1, self.base.shape) + np.zeros_like(self.base.rate)
+
+
+class _LogOdds(_Log):
+    def mean(self) -> Real:
+        return scipy.special.digamma(self.base.a) - scipy.special.digamma(self.base.b)
+
+    def var(self) -> Real:
+        return scipy.special.polygamma(1, self.base.a) + scipy.special.polygamma(1, self.base.b)
+
+
+@dataclass
+class _Truncated(Distribution):
+    """The base, given that it lies above low and at most at high."""
+
+    base: Any
+    low: Real
+    high: Real
+
+    @cached_property
+    def _log_total(self) -> Real:
+        return self.base._log_mass(self.low, self.high)
+
+    def support(self) -> tuple[Real, Real]:
+        return self.low, self.high
+
+    def logpdf(self, x: Real) -> Real:
+        outside = np.less(x, self.low) | np.greater(x, self.high)
+        return _where(~outside, self.base.logpdf(x) - self._log_total, -np.inf)
+
+    def cdf(self, x: Real) -> Real:
+        return np.exp(
+            self.base._log_mass(self.low, np.clip(x, self.low, self.high)) - self._log_total
+        )
+
+    def sf(self, x: Real) -> Real:
+        return np.exp(
+            self.base._log_mass(np.clip(x, self.low, self.high), self.high) - self._log_total
+        )
+
+    def ppf(self, q: Real) -> Real:
+        return (
+            self._direct(np.asarray(q), np.subtract(1, q))
+            if self._is_tame()
+            else Distribution.ppf(self, q)
+        )
+
+    def isf(self, q: Real) -> Real:
+        return (
+            self._direct(np.subtract(1, q), np.asarray(q))
+            if self._is_tame()
+            else Distribution.isf(self, q)
+        )
+
+    def _is_tame(self) -> bool:
+        """Whether the base's own quantiles reach the interval without underflow."""
+        return bool(np.all(self._log_total > -50))
+
+    def _direct(self, below: Real, above: Real) -> Real:
+        mass = np.exp(self._log_total)
+        left, right = self.base.cdf(self.low) + below * mass, self.base.sf(self.high) + above * mass
+        found = _where(left < right, self.base.ppf(left), self.base.isf(right))
+        return _where((below >= 0) & (above >= 0), np.clip(found, self.low, self.high), np.nan)
+
+
+@dataclass
+class _Circular(Distribution):
+    """An angle, on the turn centred at its mean direction. Its variance is circular."""
+
+    base: Any
+    start: Real
+
+    @cached_property
+    def _resultant(self) -> Real:
+        ndim = np.ndim(self.base._centre())
+        cosine, sine = (
+            _expect(lambda pick, wave=wave: wave(pick(self.base)), ndim)
+            for wave in (np.cos, np.sin)
+        )  # type: ignore[misc]
+        return cosine + 1j * sine
+
+    def support(self) -> tuple[Real, Real]:
+        return self.mean() - np.pi, self.mean() + np.pi
+
+    def logpdf(self, x: Real) -> Real:
+        return self.base.logpdf(_wrapped(np.float64(x), self.base.support()[0]))
+
+    def _winding(self, x: Real) -> Real:
+        low = self.base.support()[0]
+        return (x - low) // (2 * np.pi) + self.base.cdf(_wrapped(x, low))
+
+    def cdf(self, x: Real) -> Real:
+        low, high = self.support()
+        return self._winding(np.clip(x, low, high)) - self._winding(low)
+
+    def sf(self, x: Real) -> Real:
+        return 1 - self.cdf(x)
+
+    def mean(self) -> Real:
+        return _wrapped(np.angle(self._resultant), self.start)
+
+    def var(self) -> Real:
+        return 1 - np.abs(self._resultant)
+
+    def _centre(self) -> Real:
+        return self.base._centre()
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        return _wrapped(self.base._draw(shape, rng), self.start)
+
+    def _nodes(self, level: int, ndim: int) -> _Nodes:
+        return self.base._nodes(level, ndim)

@@ -1,0 +1,160 @@
+"""The discrete families of the table of integrals."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy
+
+from conjsym.runtime.distribution import _Discrete, _on_counts
+from conjsym.runtime.values import Real, _quietly, _where
+
+
+@dataclass
+class _Poisson(_Discrete):
+    rate: Real
+
+    def support(self) -> tuple[Real, Real]:
+        return 0.0, np.inf
+
+    @_quietly
+    def logpdf(self, x: Real) -> Real:
+        x = np.float64(x)
+        return _on_counts(
+            x, scipy.special.xlogy(x, self.rate) - self.rate - scipy.special.gammaln(x + 1)
+        )
+
+    def cdf(self, x: Real) -> Real:
+        return _where(np.less(x, 0), 0.0, scipy.special.gammaincc(np.floor(x) + 1, self.rate))
+
+    def sf(self, x: Real) -> Real:
+        return _where(np.less(x, 0), 1.0, scipy.special.gammainc(np.floor(x) + 1, self.rate))
+
+    def mean(self) -> Real:
+        return self.rate
+
+    def var(self) -> Real:
+        return self.rate
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        return rng.poisson(self.rate, shape)
+
+
+@dataclass
+class _NegativeBinomial(_Discrete):
+    """Failures before the r-th success, given the odds of a failure."""
+
+    r: Real
+    odds: Real
+
+    def support(self) -> tuple[Real, Real]:
+        return 0.0, np.inf
+
+    @_quietly
+    def logpdf(self, x: Real) -> Real:
+        x = np.float64(x)
+        ways = -np.log(self.r + x) - scipy.special.betaln(self.r, x + 1)
+        return _on_counts(x, ways - self.r * np.log1p(self.odds) - x * np.log1p(1 / self.odds))
+
+    def cdf(self, x: Real) -> Real:
+        below = scipy.special.betaincc(self._past(x), self.r, self.odds / (1 + self.odds))
+        return _where(np.less(x, 0), 0.0, below)
+
+    def sf(self, x: Real) -> Real:
+        above = scipy.special.betainc(self._past(x), self.r, self.odds / (1 + self.odds))
+        return _where(np.less(x, 0), 1.0, above)
+
+    def _past(self, x: Real) -> Real:
+        return np.floor(np.minimum(x, 1e100)) + 1
+
+    def mean(self) -> Real:
+        return self.r * self.odds
+
+    def var(self) -> Real:
+        return self.r * self.odds * (1 + self.odds)
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        return rng.poisson(rng.standard_gamma(self.r, shape) * self.odds)
+
+
+def _log_choose(n: Real, k: Real) -> Real:
+    return _where(k <= n, -np.log1p(n) - scipy.special.betaln(k + 1, n - k + 1), -np.inf)
+
+
+@dataclass
+class _Binomial(_Discrete):
+    n: Real
+    odds: Real
+
+    def support(self) -> tuple[Real, Real]:
+        return 0.0, self.n
+
+    @_quietly
+    def logpdf(self, x: Real) -> Real:
+        x = np.float64(x)
+        chance = scipy.special.xlogy(x, self.odds) - self.n * np.log1p(self.odds)
+        return _on_counts(x, _log_choose(self.n, x) + chance)
+
+    def cdf(self, x: Real) -> Real:
+        k = np.floor(x)
+        below = scipy.special.betaincc(k + 1, self.n - k, self._chance())
+        return np.select([k < 0, k >= self.n], [0.0, 1.0], below)[()]
+
+    def sf(self, x: Real) -> Real:
+        k = np.floor(x)
+        above = scipy.special.betainc(k + 1, self.n - k, self._chance())
+        return np.select([k < 0, k >= self.n], [1.0, 0.0], above)[()]
+
+    @_quietly
+    def _chance(self) -> Real:
+        return 1 / (1 + np.divide(1, self.odds))
+
+    def mean(self) -> Real:
+        return self.n * self._chance()
+
+    def var(self) -> Real:
+        return self.mean() / (1 + self.odds)
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        return rng.binomial(np.int64(self.n), self._chance(), shape)
+
+
+@dataclass
+class _BetaBinomial(_Discrete):
+    n: Real
+    a: Real
+    b: Real
+
+    def support(self) -> tuple[Real, Real]:
+        return 0.0, self.n
+
+    @_quietly
+    def logpdf(self, x: Real) -> Real:
+        x = np.float64(x)
+        chance = scipy.special.betaln(self.a + x, self.b + self.n - x) - scipy.special.betaln(
+            self.a, self.b
+        )
+        return _on_counts(x, _where(x <= self.n, _log_choose(self.n, x) + chance, -np.inf))
+
+    def cdf(self, x: Real) -> Real:
+        return self._accumulated(np.floor(x) + 1, 1)
+
+    def sf(self, x: Real) -> Real:
+        return self._accumulated(self.n - np.floor(x), -1)
+
+    def _accumulated(self, count: Real, direction: int) -> Real:
+        """The total mass of so many values, counted from one end."""
+        count = np.clip(count, 0, self.n + 1) + 0 * self.mean()
+        steps = np.arange(-1.0, np.max(count)).reshape((-1,) + (1,) * np.ndim(count))
+        totals = self.pdf(steps if direction > 0 else self.n - steps).cumsum(axis=0)
+        return np.minimum(np.take_along_axis(totals, np.intp(count)[None], 0)[0], 1)
+
+    def mean(self) -> Real:
+        return self.n * self.a / (self.a + self.b)
+
+    def var(self) -> Real:
+        total = self.a + self.b
+        return self.mean() * self.b / total * (total + self.n) / (total + 1)
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        return rng.binomial(np.int64(self.n), rng.beta(self.a, self.b, shape))

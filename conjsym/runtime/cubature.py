@@ -1,0 +1,379 @@
+"""A joint distribution of several real variables, from its log kernel alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import scipy
+
+from conjsym.runtime.charts import (
+    _IMPROPER,
+    _from_line,
+    _log_slope,
+    _LogKernel,
+    _summed,
+    _to_line,
+)
+from conjsym.runtime.distribution import Distribution, _Nodes
+from conjsym.runtime.mixtures import _in_front
+from conjsym.runtime.quadrature import _Numerical
+from conjsym.runtime.values import Real, _quietly
+
+
+@dataclass
+class _Surface:
+    """One member's kernel, with every variable moved to the line. Points are on the last axis."""
+
+    log_kernel: _LogKernel
+    bounds: Sequence[tuple[float, float]]
+    arguments: Sequence[float]
+
+    def place(self, v: Real) -> list[Real]:
+        return [_from_line(v[..., i], *bounds) for i, bounds in enumerate(self.bounds)]
+
+    def measure(self, v: Real) -> tuple[Real, Real]:
+        xs = self.place(v)
+        slopes = sum(_log_slope(x, *bounds) for x, bounds in zip(xs, self.bounds, strict=True))
+        return _summed(self.log_kernel(*xs, *self.arguments), slopes)
+
+    def height(self, v: Real) -> Real:
+        return np.fmax(self.measure(v)[0], -np.inf)
+
+    @cached_property
+    def peaks(self) -> list[tuple[Real, Real]]:
+        """Each peak that holds mass, highest first, with the covariance of Laplace's method."""
+        scatter, orthant = _scatter(len(self.bounds))
+        starts = np.where(orthant, self.height(scatter), -np.inf).argmax(axis=1)
+        places, frames, heights, arrived = _climb(self.height, scatter[starts])
+        order = np.argsort(-heights)
+        if not arrived[order[0]]:
+            raise ValueError(_IMPROPER)
+        found: list[tuple[Real, Real]] = []
+        for i in order[arrived[order] & (heights[order] > heights.max() - 40)]:
+            gaps = (places[i] - place for place, _ in found)
+            if all(g @ np.linalg.solve(c, g) > 4 for g, (_, c) in zip(gaps, found, strict=True)):
+                found.append((places[i], frames[i].T @ frames[i]))
+        self._probe(found[0][0])
+        return found
+
+    def _probe(self, peak: Real) -> None:
+        """Far out along each axis the height must fall, however low it has already got."""
+        size = len(peak)
+        axes = np.concatenate([np.eye(size), -np.eye(size)])[:, None, None]
+        aside = np.array([-8.0, -3, 0, 3, 8])[:, None, None] * (1 - np.abs(axes))
+        heights = self.measure(peak + aside + axes * np.array([20.0, 25, 100, 200])[:, None])[0]
+        far, near = heights[..., 3] - heights[..., 2], heights[..., 1] - heights[..., 0]
+        if np.any((np.where(np.isnan(far), near, far) > -0.005) & (heights[..., 1] > -1e15)):
+            raise ValueError(_IMPROPER)
+
+
+@cache
+def _scatter(size: int) -> tuple[Real, Real]:
+    """Points to start from, and which of them lie in each orthant of the first few axes."""
+    points = 2 * np.random.default_rng(0).standard_normal((64 * size, size))
+    codes = (points[:, :4] > 0) @ 2 ** np.arange(min(size, 4))
+    return points, codes == np.unique(codes)[:, None]
+
+
+def _climb(height: Callable[[Real], Real], places: Real) -> tuple[Real, Real, Real, Real]:
+    """Newton's method from several places at once, each in a frame that its curvature sets.
+
+    Returns the places, their frames (as rows), their heights and whether each is a peak.
+    """
+    count, size = places.shape
+    unit, each = np.eye(size), np.arange(count)
+    signs = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])[:, :, None, None, None]
+    stencil = (0.15 * (signs[:, 0] * unit[:, None] + signs[:, 1] * unit)).reshape(-1, size)
+    strides = np.append(0, 2.0 ** np.arange(-9, 6, 0.5))[:, None]
+    frames = np.tile(0.1 * unit, (count, 1, 1))
+    for _ in range(120):
+        around = height(places[:, None] + stencil @ frames).reshape(count, 4, size, size)
+        usable = np.isfinite(around).all(axis=(1, 2, 3))
+        around[~usable] = 0
+        slope = np.diagonal(around[:, 0] - around[:, 3], axis1=1, axis2=2) / 0.6
+        bends, turn = np.linalg.eigh(
+            (around[:, 1] + around[:, 2] - around[:, 0] - around[:, 3]) / 0.09
+        )
+        stretch = np.where(usable[:, None], np.abs(bends).clip(0.04) ** -0.5, 0.3)
+        step = stretch * (slope[:, None] @ turn)[:, 0]
+        frames = stretch[..., None] * (turn.transpose(0, 2, 1) @ frames)
+        frames /= np.sqrt((frames**2).sum(axis=2, keepdims=True) / 25).clip(1)
+        move = step[:, None] @ frames
+        move /= np.abs(move).max(axis=2, keepdims=True).clip(8) / 8
+        trials = places[:, None] + strides * move
+        heights = np.where(np.abs(trials).max(axis=2) < 230, height(trials), -np.inf)
+        best = heights.argmax(axis=1)
+        places, gain, heights = (
+            trials[each, best],
+            heights[each, best] - heights[:, 0],
+            heights[each, best],
+        )
+        arrived = usable & (gain < 0.02) & (np.abs(np.log(stretch)).max(axis=1) < 0.7)
+        if np.all(arrived | ~(heights > -np.inf)):
+            break
+    return places, frames, heights, arrived
+
+
+def _log_sum_exp(logs: Real, axis: Any = None) -> Real:
+    top = np.nan_to_num(logs.max(axis=axis, keepdims=True), neginf=0)
+    return np.log(np.exp(logs - top).sum(axis=axis)) + np.squeeze(top, axis)
+
+
+class _Patch:
+    """The trapezoid rule around one peak, on axes that are stretched by sinh.
+
+    The first axis moves one variable alone, so the other axes sum to its marginal density.
+    """
+
+    def __init__(self, surface: _Surface, peak: int, first: int) -> None:
+        self.surface, self.peak, size = surface, peak, len(surface.bounds)
+        self.centre, covariance = surface.peaks[peak]
+        order = np.roll(np.arange(size), -first)
+        self.frame = np.linalg.cholesky(covariance[np.ix_(order, order)])[np.argsort(order)].T
+        self.log_volume = np.log(self.frame[np.arange(size), order]).sum()
+        noise = 25 * surface.measure(self.centre)[1]
+        self.extents, self.step = self._reach(), 0.125 if size == 2 else 0.25
+        while True:
+            self.axes = self.axes_at(self.step)
+            heights = self.on_grid(self.axes)
+            self.logs = np.fmax(heights, -np.inf) + size * np.log(self.step)
+            self.log_total = _log_sum_exp(self.logs)
+            coarse = _log_sum_exp(self.logs[(slice(None, None, 2),) * size]) + size * np.log(2)
+            if abs(coarse - self.log_total) < (1e-6 if size == 2 else 1e-4) + noise < 0.1:
+                break
+            if heights.size << size > 3e7:
+                raise ValueError("the normalizer could not be computed to its promised accuracy")
+            self.step /= 2
+        lost = np.pad(np.isnan(heights), 1, constant_values=True)
+        beside = sum(np.roll(lost, k, axis) for axis in range(size) for k in (1, -1))
+        if (
+            _log_sum_exp(np.where(beside[(slice(1, -1),) * size], self.logs, -np.inf))
+            > self.log_total - 15
+        ):
+            raise ValueError(_IMPROPER)
+
+    def _reach(self) -> list[tuple[float, float]]:
+        """How far each axis must run for the height to become negligible."""
+        limits = np.floor(2 * np.arcsinh(230 / np.abs(self.frame).max(axis=1))) / 2
+        self.extents = [(-limit, limit) for limit in limits]
+        axes = self.axes_at(0.5)
+        heights = np.fmax(self.on_grid(axes), -np.inf)
+        alive = np.nonzero(heights > heights.max() - 100)
+        return [
+            (axis[max(held.min() - 1, 0)], axis[min(held.max() + 1, len(axis) - 1)])
+            for axis, held in zip(axes, alive, strict=True)
+        ]
+
+    def axes_at(self, step: float) -> list[Real]:
+        return [np.arange(low, high + step / 2, step) for low, high in self.extents]
+
+    def line(self, ts: Sequence[Real]) -> Real:
+        return sum(
+            (np.sinh(t)[..., None] * row for t, row in zip(ts, self.frame, strict=True)),
+            self.centre,
+        )
+
+    def height(self, ts: Sequence[Real]) -> Real:
+        v = self.line(ts)
+        height = self.surface.measure(v)[0] + sum(np.log(np.cosh(t)) for t in ts) + self.log_volume
+        if len(self.surface.peaks) == 1:
+            return height
+        # The peaks share each point between them, the nearest taking nearly all of it.
+        claims = [
+            -6 * np.log1p(((v - place) @ np.linalg.inv(covariance) * (v - place)).sum(axis=-1))
+            for place, covariance in self.surface.peaks
+        ]
+        return height + claims[self.peak] - _log_sum_exp(np.array(claims), 0)
+
+    def on_grid(self, axes: Sequence[Real]) -> Real:
+        slabs = np.array_split(axes[0], 1 + np.prod([len(axis) for axis in axes]) // 200_000)
+        return np.concatenate([self.height(np.ix_(slab, *axes[1:])) for slab in slabs])
+
+    def nodes(self, level: int) -> tuple[Real, Real, Real]:
+        step = 2 * self.step / 2**level
+        axes = self.axes_at(step)
+        if level < 2:
+            logs = self.logs[(slice(None, None, 2 - level),) * len(axes)]
+        else:
+            logs = np.fmax(self.on_grid(axes), -np.inf) + len(axes) * np.log(self.step)
+        depth = np.min(
+            np.broadcast_arrays(*np.ix_(*(np.minimum(a - a[0], a[-1] - a) for a in axes))), 0
+        )
+        logs = logs + len(axes) * np.log(step / self.step)
+        rim = np.select([depth == 0, depth == step], [2, 1])
+        return self.line(np.ix_(*axes)).reshape(-1, len(axes)), logs.ravel(), rim.ravel()
+
+    def log_marginal(self, v: Real, first: int) -> Real:
+        t = np.arcsinh((v - self.centre[first]) / self.frame[0, first])
+        inside, result = (
+            (t >= self.extents[0][0]) & (t <= self.extents[0][1]),
+            np.full(t.shape, -np.inf),
+        )
+        if inside.any():
+            logs = np.fmax(self.on_grid([t[inside], *self.axes[1:]]), -np.inf)
+            result[inside] = _log_sum_exp(logs.reshape(len(logs), -1), 1)
+        return (
+            result
+            + (len(self.axes) - 1) * np.log(self.step)
+            - np.log(self.frame[0, first] * np.cosh(t))
+        )
+
+    def draw(self, count: int, rng: Any) -> Real:
+        """Rejection sampling, under a roof over each cell that its neighbours set."""
+        roof = scipy.ndimage.maximum_filter(self.logs, 3, mode="nearest").ravel() + 0.1
+        chances, kept = np.exp(roof - _log_sum_exp(roof)), np.empty((0, len(self.axes)))
+        while len(kept) < count:
+            cells = rng.choice(len(roof), min(3 * count + 10, 500_000), p=chances)
+            at = np.unravel_index(cells, self.logs.shape)
+            ts = [
+                a[i] + self.step * (rng.random(len(cells)) - 0.5)
+                for a, i in zip(self.axes, at, strict=True)
+            ]
+            margin = self.height(ts) + len(ts) * np.log(self.step) - roof[cells]
+            kept = np.concatenate(
+                [kept, self.line(ts)[margin > -rng.standard_exponential(len(cells))]]
+            )
+        return kept[:count]
+
+
+class _Grid:
+    """Two or three variables: a patch for each peak."""
+
+    error = 0.0
+
+    def __init__(self, surface: _Surface) -> None:
+        self.surface, self.patches = (
+            surface,
+            [_Patch(surface, i, 0) for i in range(len(surface.peaks))],
+        )
+        self.log_total = _log_sum_exp(np.array([patch.log_total for patch in self.patches]))
+
+    def nodes(self, level: int) -> list[Real]:
+        return [
+            np.concatenate(part)
+            for part in zip(*(p.nodes(level) for p in self.patches), strict=True)
+        ]
+
+    def draw(self, count: int, rng: Any) -> Real:
+        shares = np.exp([patch.log_total - self.log_total for patch in self.patches])
+        counts = rng.multinomial(count, shares / shares.sum())
+        draws = [patch.draw(n, rng) for patch, n in zip(self.patches, counts, strict=True)]
+        return rng.permutation(np.concatenate(draws))
+
+    def marginal(self, first: int) -> Distribution:
+        patches = [_Patch(self.surface, p.peak, first) if first else p for p in self.patches]
+        bounds = self.surface.bounds[first]
+
+        def log_kernel(x: Real) -> tuple[Real, Real]:
+            logs = np.array([patch.log_marginal(_to_line(x, *bounds), first) for patch in patches])
+            return _log_sum_exp(logs, 0), -np.nan_to_num(_log_slope(x, *bounds))
+
+        marginal = _Numerical(log_kernel, *bounds)
+        marginal.tolerance = 1e-6 + 25 * self.surface.measure(patches[0].centre)[1]
+        return marginal._checked()
+
+
+class _Joint:
+    """The density proportional to exp(sum(log_kernel(*xs, *arguments))) on a box, for a batch."""
+
+    @_quietly
+    def __init__(
+        self,
+        method: Callable[[_Surface], Any],
+        log_kernel: _LogKernel,
+        bounds: Sequence[tuple[Real, Real]],
+        *arguments: Real,
+    ) -> None:
+        members = np.broadcast(*(end for pair in bounds for end in pair), *arguments)
+        self.shape, size = members.shape, 2 * len(bounds)
+        self.bounds = bounds
+        self.members = [
+            method(_Surface(log_kernel, list(zip(m[:size:2], m[1:size:2], strict=True)), m[size:]))
+            for m in members
+        ]
+        self.log_total = self._gather([member.log_total for member in self.members])[()]
+        self.error = self._gather([member.error for member in self.members])[()]
+
+    def _gather(self, results: Sequence[Any]) -> Real:
+        """The members' results, with the batch on the last axes."""
+        stacked = np.stack(results, axis=-1)
+        return stacked.reshape(stacked.shape[:-1] + self.shape)
+
+    def support(self) -> Real:
+        return np.transpose(self.bounds)
+
+    def _centre(self) -> Real:
+        return self._gather([m.surface.place(m.surface.peaks[0][0]) for m in self.members])
+
+    @_quietly
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        owner = np.broadcast_to(
+            np.arange(len(self.members)).reshape(self.shape), () if shape is None else shape
+        )
+        draws = np.empty((len(self.bounds), *owner.shape))
+        for i, member in enumerate(self.members):
+            draws[:, owner == i] = member.surface.place(member.draw(np.sum(owner == i), rng))
+        return draws
+
+    @_quietly
+    def _nodes(self, level: int, ndim: int) -> _Nodes:
+        rules = []
+        for member in self.members:
+            line, logs, rim = member.nodes(level)
+            rules.append(np.array([*member.surface.place(line), logs - member.log_total, rim]))
+        longest = max(rule.shape[1] for rule in rules)
+        padded = [
+            np.pad(r, ((0, 0), (0, longest - r.shape[1])), constant_values=np.nan) for r in rules
+        ]
+        *points, logs, rim = (_in_front(row, ndim) for row in self._gather(padded))
+        return _Nodes(points, logs, np.nan_to_num(rim))
+
+
+@dataclass
+class _Marginal(Distribution):
+    """One variable of a _Joint."""
+
+    joint: _Joint
+    index: int
+
+    @cached_property
+    @_quietly
+    def _members(self) -> list[Any]:
+        return [member.marginal(self.index) for member in self.joint.members]
+
+    def _each(self, method: str, x: Real) -> Real:
+        x, owner = np.broadcast_arrays(x, np.arange(len(self._members)).reshape(self.joint.shape))
+        result = np.empty(x.shape)
+        for i, member in enumerate(self._members):
+            result[owner == i] = getattr(member, method)(x[owner == i].astype(float))
+        return result[()]
+
+    def support(self) -> tuple[Real, Real]:
+        return self.joint.bounds[self.index]
+
+    def logpdf(self, x: Real) -> Real:
+        return self._each("logpdf", x)
+
+    def cdf(self, x: Real) -> Real:
+        return self._each("cdf", x)
+
+    def sf(self, x: Real) -> Real:
+        return self._each("sf", x)
+
+    def ppf(self, q: Real) -> Real:
+        return self._each("ppf", q)
+
+    def isf(self, q: Real) -> Real:
+        return self._each("isf", q)
+
+    def _centre(self) -> Real:
+        return self.joint._centre()[self.index]
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        return self.joint._draw(shape, rng)[self.index]
+
+    def _nodes(self, level: int, ndim: int) -> _Nodes:
+        nodes = self.joint._nodes(level, ndim)
+        return nodes._replace(points=nodes.points[self.index])

@@ -1,0 +1,219 @@
+"""What every univariate distribution offers, and expectations by quadrature."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import scipy
+
+from conjsym.runtime.formulas import _log_difference
+from conjsym.runtime.values import Real, _generator, _quietly, _where, _whole
+
+# Picks a value from a distribution: a random one, a central one, or a quadrature's nodes.
+_Pick: TypeAlias = Callable[..., Real]
+
+
+class _Nodes(NamedTuple):
+    """A quadrature rule along the first axis.
+
+    Nodes on the rim (1 far out, 2 farther) only probe the tails, to see whether a moment exists.
+    """
+
+    points: Real
+    log_weights: Real
+    rim: Real
+
+
+class Distribution:
+    """A distribution of one number, with the methods of a frozen one in scipy.stats."""
+
+    def support(self) -> tuple[Real, Real]:
+        raise NotImplementedError
+
+    def logpdf(self, x: Real) -> Real:
+        raise NotImplementedError
+
+    def cdf(self, x: Real) -> Real:
+        raise NotImplementedError
+
+    def sf(self, x: Real) -> Real:
+        raise NotImplementedError
+
+    def pdf(self, x: Real) -> Real:
+        return np.exp(self.logpdf(x))
+
+    @_quietly
+    def logcdf(self, x: Real) -> Real:
+        return np.log(self.cdf(x))
+
+    @_quietly
+    def logsf(self, x: Real) -> Real:
+        return np.log(self.sf(x))
+
+    def ppf(self, q: Real) -> Real:
+        q = np.asarray(q)
+        low, high = self.support()
+        found = _first_where(lambda x: self.cdf(x) >= q * (1 - 1e-14), low, high)
+        return np.select([(q > 0) & (q < 1), q == 0, q == 1], [found, low, high], np.nan)[()]
+
+    def isf(self, q: Real) -> Real:
+        q = np.asarray(q)
+        low, high = self.support()
+        found = _first_where(lambda x: self.sf(x) <= q * (1 + 1e-14), low, high)
+        return np.select([(q > 0) & (q < 1), q == 0, q == 1], [found, high, low], np.nan)[()]
+
+    def median(self) -> Real:
+        return self.ppf(0.5)
+
+    def interval(self, confidence: float) -> tuple[Real, Real]:
+        """The equal-tailed interval."""
+        if not 0 <= confidence <= 1:
+            raise ValueError(f"an interval's level lies between 0 and 1, not {confidence}")
+        tail = (1 - confidence) / 2
+        return self.ppf(tail), self.isf(tail)
+
+    def mean(self) -> Real:
+        return _expect(lambda pick: pick(self), np.ndim(self._centre()))
+
+    def var(self) -> Real:
+        mean = self.mean()
+        spread = _expect(lambda pick: (pick(self) - mean) ** 2, np.ndim(mean))
+        return _where(np.isfinite(mean), spread, np.abs(mean))
+
+    def std(self) -> Real:
+        return np.sqrt(self.var())
+
+    def rvs(self, size: Any = None, random_state: Any = None) -> Real:
+        shape = np.shape(self._centre()) if size is None else size
+        return self._draw(None if shape == () else shape, _generator(random_state))
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        return self.ppf(rng.random(shape))
+
+    def _centre(self) -> Real:
+        """Any point well inside the bulk."""
+        return self.ppf(0.5)
+
+    def _nodes(self, level: int, ndim: int) -> _Nodes:
+        """The tanh-sinh rule over quantiles, on an axis in front of ndim others."""
+        step = 0.25 / 2**level
+        t = np.arange(step / 2, 6, step)
+        z = np.pi * np.sinh(t)
+        log_weights = np.log(np.pi * step * np.cosh(t)) - z - 2 * np.log1p(np.exp(-z))
+        probes = [1e-80, 1e-160]
+        shape = (-1,) + (1,) * ndim
+        tails = np.append(scipy.special.expit(-z), probes).reshape(shape)
+        log_weights = np.tile(np.append(log_weights, np.log(probes)), 2).reshape(shape)
+        rim = np.tile(np.append(0 * t, [1, 2]), 2).reshape(shape)
+        return _Nodes(np.concatenate([self.ppf(tails), self.isf(tails)]), log_weights, rim)
+
+    def _log_below(self, x: Real) -> Real:
+        """logcdf, for the families that keep it exact where cdf underflows."""
+        return self.logcdf(x)
+
+    def _log_above(self, x: Real) -> Real:
+        return self.logsf(x)
+
+    @_quietly
+    def _log_mass(self, low: Real, high: Real) -> Real:
+        """log P(low < X <= high), from whichever tail is smaller."""
+        from_above = _log_difference(self._log_above(low), self._log_above(high))
+        from_below = _log_difference(self._log_below(high), self._log_below(low))
+        return _where(self.cdf(low) > 0.5, from_above, from_below)
+
+
+class _Discrete(Distribution):
+    """Its density is a mass function."""
+
+    def pmf(self, x: Real) -> Real:
+        return self.pdf(x)
+
+    def logpmf(self, x: Real) -> Real:
+        return self.logpdf(x)
+
+    def _centre(self) -> Real:
+        return np.round(self.mean())
+
+    def _nodes(self, level: int, ndim: int) -> _Nodes:
+        first, last = self.ppf(1e-17), self.isf(1e-17)
+        points = first + np.arange(np.max(last - first) + 1).reshape((-1,) + (1,) * ndim)
+        return _Nodes(points, self.logpdf(points), 0)
+
+
+def _central(distribution: Any) -> Real:
+    return distribution._centre()
+
+
+def _drawing(size: Any, batch: tuple[int, ...], rng: Any) -> _Pick:
+    shape = batch if size is None else (size, *batch) if np.ndim(size) == 0 else (*size, *batch)
+    return lambda distribution: distribution._draw(shape or None, rng)
+
+
+def _on_counts(x: Real, log_mass: Real) -> Real:
+    return _where((x >= 0) & _whole(x) & (x < np.inf), log_mass, -np.inf)
+
+
+@_quietly
+def _first_where(reached: Callable[[Real], Real], low: Real, high: Real) -> Real:
+    """The least float at which a rising condition holds, by bisecting the floats' own order."""
+
+    def flip(bits: Real) -> Real:
+        return bits ^ ((bits >> 63) & np.int64(2**63 - 1))
+
+    below, above = (flip(np.asarray(end, float).view(np.int64)) for end in (low, high))
+    below = below - 1
+    for _ in range(64):
+        middle = (below >> 1) + (above >> 1) + ((below | above) & 1)
+        there = reached(flip(np.asarray(middle)).view(float))
+        below, above = np.where(there, below, middle), np.where(there, middle, above)
+    return flip(above).view(float) + 0.0
+
+
+def _spread_out(
+    chain: Callable[[_Pick], Any], level: int, ndim: int
+) -> tuple[Any, Real, Real, int]:
+    """Run a chain with every pick on its own axis: its result, log weights, rim and axis count."""
+    picked: list[_Nodes] = []
+
+    def pick(distribution: Any) -> Real:
+        picked.append(distribution._nodes(level, ndim + len(picked)))
+        return picked[-1].points
+
+    result = chain(pick)
+    rim: Real = 0
+    for nodes in picked:
+        rim = np.maximum(rim, nodes.rim)
+    return result, sum(nodes.log_weights for nodes in picked), rim, len(picked)
+
+
+def _expect(chain: Callable[[_Pick], Real], ndim: int) -> Real:
+    """The expectation of a chain's result, which has ndim axes of its own."""
+    return _converge(lambda level: _spread_out(chain, level, ndim))
+
+
+@_quietly
+def _converge(at_level: Callable[[int], tuple[Real, Real, Real, int]]) -> Real:
+    """Refine a rule until its sum settles. A sum whose tails do not shrink is inf or nan."""
+    previous, previous_size = np.nan, 0
+    for level in range(14):
+        values, log_weights, rim, depth = at_level(level)
+        axes = tuple(range(depth))
+        faint = ~(log_weights > -740) | (np.isnan(values) & (log_weights < -25))
+        parts = np.where(faint, 0.0, np.exp(log_weights) * values)
+        (bulk, inner, outer), (bulk_below, inner_below, outer_below) = (
+            [np.where(rim == ring, np.maximum(side * parts, 0), 0).sum(axes) for ring in range(3)]
+            for side in (1, -1)
+        )
+        total, scale = bulk - bulk_below, bulk + bulk_below
+        total = np.where(outer > 0.99 * inner, total + np.inf, total)
+        total = np.where(outer_below > 0.99 * inner_below, total - np.inf, total)
+        total = np.where(np.isinf(outer) & ~np.isnan(total), np.inf, total)
+        error = (np.abs(total - previous) + outer + outer_below) / (scale + 1e-300)
+        size = np.prod(parts.shape[:depth])
+        last = level == 13 or (level > 0 and size * size > 4e6 * previous_size)
+        if np.all((error <= (1e-3 if last else 1e-8)) | ~np.isfinite(total)) and level > 0:
+            return total[()]
+        if last:
+            break
+        previous, previous_size = total, size
+    raise ValueError("this expectation converges too slowly to compute: it barely exists")

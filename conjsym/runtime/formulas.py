@@ -1,0 +1,69 @@
+"""Forms of common expressions that neither overflow nor cancel."""
+
+import numpy as np
+import scipy
+
+from conjsym.runtime.values import Real, _where
+
+
+def _ratio(numerator: Real, denominator: Real) -> Real:
+    """A quotient that is 0 where the denominator is: the mean or slope of no rows."""
+    return np.multiply(numerator, denominator != 0) / (denominator + (denominator == 0))
+
+
+def _excess(total: Real, part: Real) -> Real:
+    """total - part, or 0 where that is only rounding."""
+    return _where(total - part > 1e-13 * total, total - part, 0.0)
+
+
+def _log1mexp(z: Real) -> Real:
+    """log(1 - e^z), for z <= 0."""
+    return _where(z > -0.7, np.log(-np.expm1(z)), np.log1p(-np.exp(z)))
+
+
+def _log_difference(larger: Real, smaller: Real) -> Real:
+    """log(e^larger - e^smaller)."""
+    return _where(larger > -np.inf, larger + _log1mexp(smaller - larger), -np.inf)
+
+
+def _log_exprel(z: Real) -> Real:
+    """log((e^z - 1)/z)."""
+    return np.maximum(z, 0) + np.log(scipy.special.exprel(-np.abs(z)))
+
+
+def _bessel_series(order: Real, z: Real, sign: int) -> Real:
+    """log of Debye's expansion of I (sign 1) or K (sign -1), exact for a large order or z."""
+    order = np.abs(order)
+    radius = np.hypot(order, z)
+    p2 = (order / radius) ** 2
+    first, second = (3 - 5 * p2) / 24, (81 - 462 * p2 + 385 * p2**2) / 1152
+    third = (30375 - 369603 * p2 + 765765 * p2**2 - 425425 * p2**3) / 414720
+    series = np.log1p((sign * first + (second + sign * third / radius) / radius) / radius)
+    exponent = radius + order * np.log(z / (order + radius))
+    return sign * (exponent - np.log(np.pi) / 2) - np.log(2 * radius) / 2 + series
+
+
+def _log_besseli(order: Real, z: Real) -> Real:
+    scaled = np.log(scipy.special.i0e(z) if np.all(order == 0) else scipy.special.ive(order, z))
+    usable = np.isfinite(scaled) | (z == 0)
+    return _where(usable, scaled + np.abs(z), _bessel_series(order, z, 1))
+
+
+def _log_besselk(order: Real, z: Real) -> Real:
+    scaled = np.log(scipy.special.kve(order, z))
+    return _where(np.isfinite(scaled), scaled - z, _bessel_series(order, z, -1))
+
+
+def _log_zeta(s: Real, start: Real) -> Real:
+    """log of the sum of k^-s from k = start, by Euler and Maclaurin, scaled against underflow."""
+    terms = 200
+    head = sum(np.exp(-s * np.log1p(k / start)) for k in range(1, terms))
+    end = start + terms
+    bend = s / end * (1 / 12 - (s + 1) * (s + 2) / (720 * end**2))
+    weight = np.exp(-s * np.log1p(terms / start))
+    tail = _where(weight > 0, weight * (end / np.subtract(s, 1) + 1 / 2 + bend), 0.0)
+    return np.log1p(head + tail) - s * np.log(start)
+
+
+def _wrapped(angle: Real, low: Real) -> Real:
+    return low + (angle - low) % (2 * np.pi)

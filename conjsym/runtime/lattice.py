@@ -1,0 +1,157 @@
+"""A distribution of one whole number, from its log kernel alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from conjsym.runtime.charts import _IMPROPER, _LogKernel
+from conjsym.runtime.distribution import Distribution, _Nodes
+from conjsym.runtime.mixtures import _Finite, _in_front, _Mixture
+from conjsym.runtime.quadrature import _in_batches, _Numerical
+from conjsym.runtime.values import Real, _quietly, _where, _whole
+
+
+@dataclass
+class _Rounded(Distribution):
+    """The nearest whole number to a variable that is spread over very many."""
+
+    base: _Numerical
+
+    def support(self) -> tuple[Real, Real]:
+        return self.base.low + 0.5, self.base.high - 0.5
+
+    def logpdf(self, x: Real) -> Real:
+        return self.base.logpdf(x)
+
+    def cdf(self, x: Real) -> Real:
+        return self.base.cdf(np.floor(x) + 0.5)
+
+    def sf(self, x: Real) -> Real:
+        return 1 - self.cdf(x)
+
+    def _centre(self) -> Real:
+        return np.round(self.base._centre())
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        return np.round(self.base._draw(shape, rng))
+
+    def _nodes(self, level: int, ndim: int) -> _Nodes:
+        return self.base._nodes(level, ndim)
+
+
+def _window(
+    log_kernel: _LogKernel, start: Real, length: int, high: Real, *arguments: Real
+) -> _Finite:
+    ndim = np.broadcast(start, high, *arguments).ndim
+    k = start + _in_front(np.arange(float(length)), ndim)
+    return _Finite(k, np.where(k <= high, sum(log_kernel(k, *arguments)), -np.inf))
+
+
+def _first_terms(
+    log_kernel: _LogKernel, low: Real, high: Real, *arguments: Real
+) -> tuple[_Finite, Real]:
+    """The first terms, and whether the rest, probed at doubling distances, are negligible."""
+    low, high = (
+        end.flat[0] if np.ptp(np.arctan(end)) == 0 else end for end in map(np.asarray, (low, high))
+    )
+    start = _where(np.isfinite(low), low, np.minimum(high - 127, -64))
+    head = _window(log_kernel, start, 128, high, *arguments)
+    distance = _in_front(128 * 4.0 ** np.arange(16), np.ndim(head.log_total))
+    far = np.concatenate([start + distance, start - distance / 128][: 1 + np.any(low < start)])
+    heights = sum(log_kernel(far, *arguments)) + np.log(np.abs(far - start))
+    matter = (far >= low) & (far <= high) & (heights > head.log_total - 36)
+    return head, np.isfinite(head.log_total) & ~matter.any(axis=0)
+
+
+class _Lattice(_Mixture):
+    """Masses proportional to exp(sum(log_kernel(k, *arguments))), on the integers low..high.
+
+    The terms near the peak are summed. Any that matter beyond them vary slowly, and
+    Euler and Maclaurin's formula makes them an integral.
+    """
+
+    @_quietly
+    def __init__(self, log_kernel: _LogKernel, low: Real, high: Real, *arguments: Real) -> None:
+        self.log_kernel, self.arguments = log_kernel, arguments
+        self.low, self.high = low, high = np.ceil(low), np.floor(high)
+        head, complete = _first_terms(log_kernel, low, high, *arguments)
+        if np.all(complete):
+            super().__init__([head], [head.log_total])
+            return
+        peak = np.nan_to_num(_Numerical(log_kernel, low, high, *arguments)._centre())
+        start = np.maximum(low, np.minimum(np.round(peak) - 1024, high - 2047))
+        head = _window(log_kernel, start, 2048, high, *arguments)
+        parts: list[Any] = [head]
+        log_weights = [head.log_total]
+        for first, last, edge in ((low, start - 1, 0), (start + 2048, high, -1)):
+            matters = (first <= last) & (head.log_masses[edge] > -700)
+            if np.any(matters):
+                tail = _Numerical(self._smoothed, first - 0.5, last + 0.5, *arguments)
+                parts.append(_Rounded(tail))
+                log_weights.append(_where(matters, tail.log_total, -np.inf))
+        super().__init__(parts, log_weights)
+
+    def _smoothed(self, x: Real, *arguments: Real) -> Sequence[Real]:
+        """f - f''/24, whose integral over each unit cell is the term at its middle."""
+        terms = self.log_kernel(x, *arguments)
+        up, down = (np.expm1(sum(self.log_kernel(x + k, *arguments)) - sum(terms)) for k in (1, -1))
+        return *terms, np.log1p(-np.clip(np.nan_to_num(up + down), -1, 1) / 24)
+
+    def _checked(self) -> "_Lattice":
+        if not np.all(np.isfinite(self.log_total)):
+            raise ValueError(_IMPROPER)
+        return self
+
+    def support(self) -> tuple[Real, Real]:
+        return self.low, self.high
+
+    @_quietly
+    def logpdf(self, x: Real) -> Real:
+        x = np.float64(x)
+        inside = (x >= self.low) & (x <= self.high) & _whole(x) & np.isfinite(x)
+        return _where(
+            inside, sum(self.log_kernel(x, *self.arguments)) - self.log_total + 0 * x, -np.inf
+        )
+
+    def logpmf(self, x: Real) -> Real:
+        return self.logpdf(x)
+
+    def pmf(self, x: Real) -> Real:
+        return self.pdf(x)
+
+
+@_quietly
+def _log_sum(log_kernel: _LogKernel, low: Real, high: Real, *arguments: Real) -> Real:
+    """Each member's total, by the cheapest of three ways that is exact for it."""
+
+    def short(*members: Real) -> Real:
+        head, complete = _first_terms(log_kernel, *members)
+        return _unless(complete, head.log_total, broad, members)
+
+    def broad(low: Real, high: Real, *members: Real) -> Real:
+        # A smooth hump many terms wide, clear of both ends, has the same sum as integral.
+        hump = _Numerical(log_kernel, low, high, *members)
+        peak = hump._centre()
+        at_low, before, top, after, at_high = sum(
+            log_kernel(np.array([low, peak - 1, peak, peak + 1, high]), *members)
+        )
+        clear = ~(np.fmax(at_low, at_high) > top - 36) & (2 * top - before - after < 0.3)
+        return _unless(
+            clear | (np.abs(peak) > 1e12), hump.log_total, any_shape, (low, high, *members)
+        )
+
+    def any_shape(*members: Real) -> Real:
+        return _Lattice(log_kernel, *members).log_total
+
+    return _in_batches(short, low, high, *arguments)
+
+
+def _unless(
+    done: Real, result: Real, otherwise: Callable[..., Real], members: Sequence[Real]
+) -> Real:
+    done, result = (np.array(a) for a in np.broadcast_arrays(done, result, members[0])[:2])
+    if not done.all():
+        result[~done] = otherwise(*(member[~done] for member in members))
+    return result
