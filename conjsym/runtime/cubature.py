@@ -288,7 +288,7 @@ class _Joint:
     ) -> None:
         members = np.broadcast(*(end for pair in bounds for end in pair), *arguments)
         self.shape, size = members.shape, 2 * len(bounds)
-        self.bounds = bounds
+        self.bounds, self._rules = bounds, cache(self._rule)
         self.members = [
             method(_Surface(log_kernel, list(zip(m[:size:2], m[1:size:2], strict=True)), m[size:]))
             for m in members
@@ -318,7 +318,7 @@ class _Joint:
         return draws
 
     @_quietly
-    def _nodes(self, level: int, ndim: int) -> _Nodes:
+    def _rule(self, level: int) -> Real:
         rules = []
         for member in self.members:
             line, logs, rim = member.nodes(level)
@@ -327,7 +327,10 @@ class _Joint:
         padded = [
             np.pad(r, ((0, 0), (0, longest - r.shape[1])), constant_values=np.nan) for r in rules
         ]
-        *points, logs, rim = (_in_front(row, ndim) for row in self._gather(padded))
+        return self._gather(padded)
+
+    def _nodes(self, level: int, ndim: int) -> _Nodes:
+        *points, logs, rim = (_in_front(row, ndim) for row in self._rules(level))
         return _Nodes(points, logs, np.nan_to_num(rim))
 
 

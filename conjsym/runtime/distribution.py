@@ -204,14 +204,15 @@ def _converge(at_level: Callable[[int], tuple[Real, Real, Real, int]]) -> Real:
             [np.where(rim == ring, np.maximum(side * parts, 0), 0).sum(axes) for ring in range(3)]
             for side in (1, -1)
         )
-        total, scale = bulk - bulk_below, bulk + bulk_below
+        mass = np.where(faint | (rim > 0), 0.0, np.exp(log_weights)).sum(axes)
+        total, scale = (bulk - bulk_below) / mass, bulk + bulk_below
         total = np.where(outer > 0.99 * inner, total + np.inf, total)
         total = np.where(outer_below > 0.99 * inner_below, total - np.inf, total)
         total = np.where(np.isinf(outer) & ~np.isnan(total), np.inf, total)
         error = (np.abs(total - previous) + outer + outer_below) / (scale + 1e-300)
         size = np.prod(parts.shape[:depth])
         last = level == 13 or (level > 0 and size * size > 4e6 * previous_size)
-        if np.all((error <= (1e-3 if last else 1e-8)) | ~np.isfinite(total)) and level > 0:
+        if np.all((error <= (1e-3 if last else 1e-5)) | ~np.isfinite(total)) and level > 0:
             return total[()]
         if last:
             break

@@ -86,7 +86,7 @@ class _Lattice(_Mixture):
         parts: list[Any] = [head]
         log_weights = [head.log_total]
         for first, last, edge in ((low, start - 1, 0), (start + 2048, high, -1)):
-            matters = (first <= last) & (head.log_masses[edge] > -700)
+            matters = (first <= last) & (head.log_masses[edge] > -50)
             if np.any(matters):
                 tail = _Numerical(self._smoothed, first - 0.5, last + 0.5, *arguments)
                 parts.append(_Rounded(tail))
@@ -138,9 +138,10 @@ def _log_sum(log_kernel: _LogKernel, low: Real, high: Real, *arguments: Real) ->
             log_kernel(np.array([low, peak - 1, peak, peak + 1, high]), *members)
         )
         clear = ~(np.fmax(at_low, at_high) > top - 36) & (2 * top - before - after < 0.3)
-        return _unless(
-            clear | (np.abs(peak) > 1e12), hump.log_total, any_shape, (low, high, *members)
-        )
+        # So far out that rounding hides the hump's shape, its height is all of the total's digits.
+        remote = np.abs(peak) > 1e10
+        total = np.where(remote & (top > 1e6), np.fmax(hump.log_total, top), hump.log_total)
+        return _unless(clear | remote, total, any_shape, (low, high, *members))
 
     def any_shape(*members: Real) -> Real:
         return _Lattice(log_kernel, *members).log_total

@@ -1,0 +1,5 @@
+"""`python -m conjsym`."""
+
+from conjsym.cli import main
+
+raise SystemExit(main())
