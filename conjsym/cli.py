@@ -142,7 +142,8 @@ def _derive(options: argparse.Namespace) -> int:
 def _format_of(output: Path | None) -> str:
     if output is not None and output.suffix.lower() not in _FORMATS:
         raise ValueError(
-            f"cannot tell a format from {output.name!r}: end it in one of {' '.join(_FORMATS)}, or give --format"
+            f"cannot tell a format from {output.name!r}: end it in one of {' '.join(_FORMATS)}, "
+            "or give --format"
         )
     return "text" if output is None else _FORMATS[output.suffix.lower()]
 

@@ -3,7 +3,7 @@
 import hashlib
 import linecache
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -66,10 +66,10 @@ class Derivation:
         ]
         return result
 
-    def summary(self) -> Document:
+    def _summary(self, renamed: Mapping[str, str] | None = None) -> list[Section]:
         sections = [summary.likelihood_section(Notation(self.model))] if self.model else []
         if self.prior:
-            sections += summary.prior_sections(PriorNotation(self.prior))
+            sections += summary.prior_sections(PriorNotation(self.prior, renamed))
         elif self.obstruction:
             verdict = "No conjugate prior: there is no sufficient statistic of fixed dimension"
             sections.append(Section(verdict, (refutations.argument(self.obstruction),)))
@@ -78,7 +78,71 @@ class Derivation:
             )
         else:
             sections.append(Section("Undecided", (says(self.reason or ""),)))
-        return Document("Conjugate prior", self.spec, tuple(sections))
+        return sections
+
+    def _steps(
+        self, renamed: Mapping[str, str] | None, prior: Mapping[str, Any], data: Mapping[str, Any]
+    ) -> list[Section]:
+        from conjsym.report import exercise, steps
+
+        if self.prior:
+            notation = PriorNotation(self.prior, renamed, letters=True)
+            sections = steps.opening(notation) + steps.prior_steps(notation)
+            return sections + (
+                [exercise.exercise(notation, self.load(), prior, data)] if prior or data else []
+            )
+        sections = steps.opening(Notation(self.model)) if self.model else []
+        if self.model and self.obstruction:
+            return sections + steps.refutation_steps(
+                Notation(self.model), self.obstruction, self.remedies
+            )
+        words = "Neither a factorization nor a proof that there is none was found. "
+        return [
+            *sections,
+            Section(
+                "Undecided", (says(words, self.reason or ""),), (steps.LOGARITHM,) * bool(sections)
+            ),
+        ]
+
+    def document(
+        self,
+        steps: bool = False,
+        prior: Mapping[str, Any] | None = None,
+        data: Mapping[str, Any] | None = None,
+        notation: Mapping[str, str] | None = None,
+    ) -> Document:
+        """The report before it is put in a format."""
+        steps = steps or bool(prior or data)
+        sections = (
+            self._steps(notation, prior or {}, data or {}) if steps else self._summary(notation)
+        )
+        title = "Deriving a conjugate prior" if self.prior else "Is there a conjugate prior?"
+        symbols, columns = (
+            ((*self.model.space, *self.model.lets), self.model.columns) if self.model else ((), ())
+        )
+        return Document(title, self.spec, tuple(sections), steps, symbols, columns)
+
+    def report(
+        self,
+        format: str = "text",
+        *,
+        steps: bool = False,
+        prior: Mapping[str, Any] | None = None,
+        data: Mapping[str, Any] | None = None,
+        notation: Mapping[str, str] | None = None,
+        colour: bool = False,
+    ) -> str:
+        """The summary, or with `steps` the worked derivation.
+
+        The format is text, markdown, latex, fragment (LaTeX with no preamble) or html. `prior`
+        and `data` hold an exercise's numbers by name, and `notation` renames our symbols.
+        """
+        from conjsym.report import formats
+
+        return formats.render(self.document(steps, prior, data, notation), format, colour)
+
+    def _repr_markdown_(self) -> str:
+        return self.report("notebook", steps=True)
 
     def source(self) -> str:
         """The text of the generated module."""
@@ -94,7 +158,7 @@ class Derivation:
             )
         try:
             with limits.time_limit():
-                return module_source(self.prior, self.summary())
+                return module_source(self.prior, self.document())
         except (Undecidable, limits.OutOfTime) as error:
             raise NoModuleError(f"the module could not be written: {error or _TOO_SLOW}") from None
 
@@ -110,7 +174,7 @@ class Derivation:
         return sys.modules[name]
 
     def __str__(self) -> str:
-        return plain.render(self.summary())
+        return plain.render(self.document())
 
     def __repr__(self) -> str:
         return f"<Derivation of {self.spec!r}: {self.verdict}>"

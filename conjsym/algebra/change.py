@@ -99,17 +99,18 @@ def change_to(expression: Expr, variable: Symbol, space: Space | None) -> Change
 def _peel(e: Expr, variable: Symbol, space: Space | None) -> tuple[Expr, list[Step]] | None:
     if isinstance(e, sp.exp | sp.log):
         return e.args[0], [Step("exp" if isinstance(e, sp.exp) else "log")]
+    outer: list[Step] = []
     if e.is_Add or e.is_Mul:
         shift, moving = e.as_independent(variable, as_Add=True)
         parts = [term.as_independent(variable, as_Add=False) for term in sp.Add.make_args(moving)]
         inner, scale = sp.powsimp(parts[0][1]), sp.Add(*(scale for scale, _ in parts))
         if len({atom for _, atom in parts}) > 1 or inner == e:
             return None
-        step, outer = Step("affine", scale, shift), []
+        step = Step("affine", scale, shift)
     elif e.is_Pow and not e.exp.has(variable):
         if space is not None and not space.nonnegative(e.base):
             return None
-        inner, step, outer = e.base, Step("power", e.exp), []
+        inner, step = e.base, Step("power", e.exp)
     elif e.is_Pow and not e.base.has(variable):
         inner, step, outer = e.exp, Step("affine", sp.log(e.base)), [Step("exp")]
     else:

@@ -40,8 +40,10 @@ def _student_cdf(c: Any, df: Number, z: Number) -> Number:
     return 1 - tail if z > 0 else tail
 
 
-_FORMULAS: dict[type, Callable[..., Number]] = {
+_FORMULAS: dict[Any, Any] = {
     sp.Abs: lambda c, z: abs(z),
+    sp.floor: lambda c, z: c.floor(z),
+    sp.ceiling: lambda c, z: c.ceil(z),
     fn.Greatest: lambda c, *z: max(z),
     fn.Least: lambda c, *z: min(z),
     fn.Exprel: lambda c, z: c.expm1(z) / z if z else 1,
@@ -103,6 +105,8 @@ def _value(e: Expr, point: Point, c: Any) -> Number:
         return c.mpf(int(right > left) - int(right < left) in e.holds_for)
     if e.func in _FORMULAS:
         return c.convert(_FORMULAS[e.func](PRECISE, *map(PRECISE.convert, arguments)))
+    if e.func is sp.log and arguments[0] == 0:
+        return c.ninf
     if e.func is not sp.log:
         _require_moderate(*arguments)
     if e.func in _OTHER_NAME or type(e).__name__ in _SAME_NAME:
@@ -152,6 +156,11 @@ def _log_sum(at: Callable[[float], float], low: float, high: float, count: int =
     return math.nan if any(map(math.isnan, tails)) else _log_add(logs + tails)
 
 
+def _flat(outer: tuple[float, float], inner: tuple[float, float]) -> bool:
+    """Whether the integrand, less the rule's own stretching, fails to fall between two nodes."""
+    return outer[1] - inner[1] > math.log(math.cosh(outer[0]) / math.cosh(inner[0])) - 1e-9
+
+
 def _log_integral(at: Callable[[float], float], low: float, high: float) -> float:
     """The double-exponential rule, halving its step until two results agree."""
 
@@ -176,7 +185,9 @@ def _log_integral(at: Callable[[float], float], low: float, high: float) -> floa
             break
         total = _log_add([x for _, x in known]) - (level - 1) * math.log(2)
         ends = [(known[0], known[1]), (known[-1], known[-2])]
-        if level > 4 and any(outer[1] > max(inner[1], total - 9) for outer, inner in ends):
+        if level > 4 and any(
+            _flat(outer, inner) and outer[1] >= total - 9 for outer, inner in ends
+        ):
             return math.inf
         if abs(total - previous) < 1e-7 and all(outer[1] < total - 14 for outer, _ in ends):
             return total

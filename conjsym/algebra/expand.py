@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import product
 
 import sympy as sp
@@ -17,6 +18,7 @@ from conjsym.errors import Undecidable
 Terms = dict[Expr, Expr]  # function of the chosen symbols -> coefficient; the constant is under 1
 
 _HIGHEST_DEGREE = 24
+_COUNTING = (fn.Choose, fn.Factorial)
 
 
 def log_of(e: Expr, space: Space) -> Expr:
@@ -25,7 +27,10 @@ def log_of(e: Expr, space: Space) -> Expr:
         e = factor(e)
     logs, sign, unsigned = [], 1, []
     for part in Mul.make_args(e):
-        if part_sign := space.sign(part):
+        # binomial(n, x) is 0 past n, as its gamma functions say, and a density has no negative
+        # ones.
+        counting = part.as_base_exp()[0].func in _COUNTING
+        if part_sign := 1 if counting else space.sign(part):
             sign *= part_sign
             logs.append(_log_of_factor(part, part_sign, space))
         else:
@@ -41,7 +46,7 @@ def _log_of_factor(e: Expr, sign: int, space: Space) -> Expr:
         return expand_logs(e.args[0], space)
     if e.is_Pow:
         exponent = expand_logs(e.exp, space)
-        if base_sign := space.sign(e.base):
+        if base_sign := 1 if e.base.func in _COUNTING else space.sign(e.base):
             return exponent * log_of(base_sign * e.base, space)
         # A density has a real power only of a positive base.
         return exponent * log_of(sp.Abs(e.base) if e.exp.is_Integer else e.base, space)
@@ -76,7 +81,7 @@ def expand_logs(e: Expr, space: Space) -> Expr:
     return e.func(*arguments)
 
 
-@sp.cacheit
+@lru_cache(maxsize=512)
 def factor(e: Expr) -> Expr:
     """Factor a sum as a rational function of whatever in it is not rational.
 

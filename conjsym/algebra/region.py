@@ -58,8 +58,15 @@ def _unfold(condition: Expr) -> list[Expr]:
     if not isinstance(condition, fn.Less | fn.AtMost):
         return [] if condition == 1 else [condition]
     left, right = condition.args
+    if isinstance(condition, fn.AtMost) and left.is_integer and right.is_integer:
+        shift, rounded = condition.gap.as_coeff_Add()
+        if isinstance(rounded, sp.floor) or isinstance(-rounded, sp.ceiling):
+            inner = rounded.args[0] if isinstance(rounded, sp.floor) else -(-rounded).args[0]
+            return _unfold(fn.AtMost(0, shift + inner))
     lefts = (left.args[0], -left.args[0]) if isinstance(left, sp.Abs) else (left,)
     if left.is_Pow and left.exp == 2 and left.base.is_nonnegative is None:
+        if not right.is_nonnegative:
+            return [condition]
         lefts, right = (left.base, -left.base), sp.sqrt(right)
     lefts = tuple(part for each in lefts for part in candidates(each, fn.Greatest))
     parts = [condition.func(a, b) for a in lefts for b in candidates(right, fn.Least)]
@@ -104,7 +111,12 @@ def _narrow(domain: Domain, symbol: Symbol, condition: Expr, space: Space) -> Do
     change = change_to(condition.gap, symbol, space)
     if change is None:
         return None
-    bound = change.invert(sp.S.Zero)
+    bound = sp.S.Zero
+    for step in change.inverse_steps:
+        # sqrt(x) > c is x > c^2 only if c is a value that a square root takes.
+        if step.kind in ("power", "log") and not space.nonnegative(bound):
+            return None
+        bound = step(bound)
     if bound.has(sp.I, sp.zoo, sp.nan):
         return None
     if isinstance(condition, fn.Equal):
@@ -123,7 +135,7 @@ def _tighten(domain: Domain, bound: Expr, lower: bool, closed: bool, space: Spac
     side = 1 if lower else -1
     if bound == -side * oo:
         return domain
-    if domain.integer and (bound.is_number or bound.is_integer):
+    if domain.integer:
         inward = sp.ceiling(side * bound) if closed else sp.floor(side * bound) + 1
         bound, closed = side * inward, True
     kind = fn.Greatest if lower else fn.Least

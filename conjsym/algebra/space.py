@@ -1,7 +1,7 @@
 """Where the symbols live, and the sign that an expression has there."""
 
 import random
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import product
@@ -18,8 +18,16 @@ NONNEGATIVE, NONPOSITIVE, ANY = POSITIVE | ZERO, NEGATIVE | ZERO, frozenset({-1,
 
 _SAME_SIGN = (sp.sinh, sp.tanh, sp.atan, sp.asin, sp.asinh, sp.atanh, sp.erf, sp.sign)
 _ALWAYS_POSITIVE = (sp.exp, sp.cosh, sp.sech, sp.erfc, fn.Exprel, fn.Probability)
-# Positive wherever a density can use them.
-_COUNTING = (fn.Factorial, fn.Choose, fn.Beta, fn.BesselI, fn.BesselK, fn.Zeta)
+# Each is positive where these functions of its arguments are.
+_POSITIVE_WHERE: dict[type, Callable[..., tuple[Expr, ...]]] = {
+    fn.Gamma: lambda z: (z,),
+    fn.Factorial: lambda n: (n + 1,),
+    fn.Choose: lambda n, k: (n + 1, k + 1, n - k + 1),
+    fn.Beta: lambda a, b: (a, b),
+    fn.BesselI: lambda order, z: (order + 1, z) if order != 0 else (),
+    fn.BesselK: lambda order, z: (z,),
+    fn.Zeta: lambda s, start: (s - 1, start),
+}
 _DEEPEST_PROOF = 6
 
 
@@ -73,7 +81,7 @@ class Domain:
 POSITIVE_REALS = Domain(sp.S.Zero)
 
 
-def candidates(bound: Expr, kind: type) -> tuple[Expr, ...]:
+def candidates(bound: Expr, kind: type[Expr]) -> tuple[Expr, ...]:
     return bound.args if isinstance(bound, kind) else (bound,)
 
 
@@ -141,8 +149,14 @@ class Space(Mapping[Symbol, Domain]):
             return frozenset({int(PRECISE.sign(number))}) if clear else ANY
         if e.is_Symbol:
             return self._symbol_signs(e, depth)
-        if isinstance(e, _ALWAYS_POSITIVE + _COUNTING):
+        if isinstance(e, _ALWAYS_POSITIVE):
             return POSITIVE
+        if e.func in _POSITIVE_WHERE:
+            needs = _POSITIVE_WHERE[e.func](*e.args)
+            return POSITIVE if all(self.signs(z, depth) <= NONNEGATIVE for z in needs) else ANY
+        if isinstance(e, sp.floor | sp.ceiling):
+            inner, side = self.signs(e.args[0], depth), 1 if isinstance(e, sp.ceiling) else -1
+            return inner if inner == {side} else inner | ZERO
         if isinstance(e, fn.Bracket | fn.Excess):
             return NONNEGATIVE
         if isinstance(e, sp.log):
@@ -164,8 +178,6 @@ class Space(Mapping[Symbol, Domain]):
             return frozenset(range(pick(map(min, parts)), pick(map(max, parts)) + 1))
         if isinstance(e, sp.Abs):
             return frozenset(map(abs, parts[0]))
-        if isinstance(e, fn.Gamma) and parts[0] <= NONNEGATIVE:
-            return POSITIVE
         if isinstance(e, sp.sin | sp.cos):
             angle = e.args[0] + (sp.pi / 2 if isinstance(e, sp.cos) else 0)
             inside = self.signs(angle, depth) | self.signs(sp.pi - angle, depth)
@@ -242,7 +254,8 @@ class Space(Mapping[Symbol, Domain]):
 
         They are moderate unless `wide`, which also goes near the ends and far out.
         """
-        rng, points = random.Random(seed), []
+        rng = random.Random(seed)
+        points: list[dict[Symbol, Number]] = []
         for _ in range(30 * count):
             point = dict(fixed or {})
             for symbol, domain in self.items():

@@ -8,6 +8,7 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.fraction import as_fraction, is_decimal
 from conjsym.algebra.space import Domain
 
 _NAMES = {
@@ -28,7 +29,7 @@ _MIRRORED = {"<": ">", "<=": ">=", "==": "==", "!=": "!="}
 
 def as_decimal(number: Expr) -> str | None:
     """A fraction such as 3989/10000 as the decimal that the user will have typed."""
-    if number.is_Rational and number.q > 8 and 10**30 % number.q == 0:
+    if is_decimal(number):
         return f"{Decimal(number.p) / number.q:g}"
     return None
 
@@ -61,6 +62,13 @@ def merge_constant_logs(total: Expr) -> Expr:
     return total
 
 
+def factorial_of(e: Expr) -> Expr | None:
+    """n, if e is n! or gamma(n + 1) of a whole number."""
+    if isinstance(e, fn.Gamma) and e.args[0].is_integer and e.args[0].as_coeff_Add()[0] >= 1:
+        return e.args[0] - 1
+    return e.args[0] if isinstance(e, fn.Factorial) else None
+
+
 def sides(bracket: Expr) -> tuple[Expr, str, Expr]:
     """A comparison with its subject first: x > 0, not 0 < x."""
     left, right = bracket.args
@@ -73,16 +81,33 @@ class TextPrinter(StrPrinter):
     def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
         return reading_order(expr)
 
+    def _print_Add(self, expr: Expr, order: str | None = None) -> str:
+        merged = merge_constant_logs(expr)
+        return super()._print_Add(merged) if merged.is_Add else self._print(merged)
+
     def _print_Pow(self, expr: Expr, rational: bool = False) -> str:
-        if expr.exp.is_number and expr.exp < -1:
-            return f"1/{self._print(1 / expr)}"
-        return super()._print_Pow(expr, rational).replace("**", "^")
+        return self._print_Mul(expr)
 
     def _print_Mul(self, expr: Expr) -> str:
-        coefficient, rest = expr.as_coeff_Mul()
-        if decimal := as_decimal(coefficient):
-            return f"{decimal}*{self.parenthesize(rest, PRECEDENCE['Mul'], strict=True)}"
-        return super()._print_Mul(expr)
+        sign, above, below = as_fraction(expr)
+        alone = len(above) == 1 and not below and sign > 0
+        top, bottom = ("*".join(self._factor(f, alone) for f in side) for side in (above, below))
+        bottom = f"({bottom})" if len(below) > 1 else bottom
+        return "-" * (sign < 0) + (top or "1") + f"/{bottom}" * bool(below)
+
+    def _factor(self, factor: Expr, alone: bool) -> str:
+        if not factor.is_Pow:
+            plain = alone or factor.is_Rational
+            return self._print(factor) if plain else self.parenthesize(factor, PRECEDENCE["Mul"])
+        if factor.exp == sp.S.Half:
+            return f"sqrt({self._print(factor.base)})"
+        base, power = (
+            self._print(part)
+            if is_decimal(part) and part > 0
+            else self.parenthesize(part, PRECEDENCE["Pow"])
+            for part in factor.args
+        )
+        return f"{base}^{power}"
 
     def _print_Rational(self, expr: Expr) -> str:
         return as_decimal(expr) or super()._print_Rational(expr)
@@ -106,8 +131,10 @@ class TextPrinter(StrPrinter):
         arguments = expr.args
         if isinstance(expr, fn.Bracket):
             return f"[{condition_text(expr)}]"
-        if isinstance(expr, fn.Factorial):
-            return self.parenthesize(arguments[0], PRECEDENCE["Func"], strict=True) + "!"
+        if (whole := factorial_of(expr)) is not None:
+            return self.parenthesize(whole, PRECEDENCE["Func"], strict=True) + "!"
+        if isinstance(expr, fn.LogGamma) and factorial_of(fn.Gamma(*arguments)) is not None:
+            return f"log({self._print(fn.Gamma(*arguments))})"
         if isinstance(expr, fn.Ratio):
             return f"({self._print(arguments[0] / arguments[1])})"
         if isinstance(expr, fn.Excess):
@@ -133,6 +160,8 @@ def text(expression: Expr) -> str:
 
 
 def condition_text(bracket: Expr) -> str:
+    if bracket.is_number:
+        return "nothing" if bracket else "the impossible"
     left, operator, right = sides(bracket)
     return f"{text(left)} {operator} {text(right)}"
 

@@ -1,5 +1,7 @@
 """The verdict: a factorization, a refutation, or an honest "undecided"."""
 
+from sympy import Expr
+
 from conjsym.algebra.evaluate import is_finite, value
 from conjsym.algebra.functions import LogTotal
 from conjsym.algebra.linear import rank
@@ -10,8 +12,6 @@ from conjsym.analysis.refutation import Obstruction, refute
 from conjsym.analysis.separation import separate
 from conjsym.errors import Undecidable
 from conjsym.language.model import Model
-
-from sympy import Expr
 
 _GRID = 9
 

@@ -1,11 +1,13 @@
 """Neyman's factorization: log p = <S, eta> - phi + log h, with the fewest statistics."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 
 import sympy as sp
 from sympy import Expr, S
 
+from conjsym import limits
 from conjsym.algebra import functions as fn
 from conjsym.algebra.evaluate import is_finite, value
 from conjsym.algebra.expand import Terms, collect, is_zero, rebuild
@@ -38,7 +40,10 @@ class Factorization:
 
     @property
     def dimension(self) -> int:
-        return len(self.all_terms) + len(self.extremes)
+        # Where the sums count every possible row, they give the extremes as well.
+        domains = [self.model.row_space[c].values(limits.FINITE_VALUES) for c in self.model.columns]
+        counted = math.prod(len(d or ()) for d in domains) == len(self.all_terms) + 1
+        return len(self.all_terms) + (0 if counted else len(self.extremes))
 
     @property
     def log_partition(self) -> Expr:

@@ -64,6 +64,8 @@ class _Slice:
 
         Over the integers a wave or a bracket can take only a few values, whatever it does between.
         """
+        if self.residual.has(sp.floor, sp.ceiling):
+            return None
         for whole in (s for s in (self.variable, self.index) if self.space[s].integer):
             waves = self.residual.atoms(*_ROUGH, *_PERIODIC)
             waves |= {
@@ -98,10 +100,22 @@ def refute(model: Model, residual: Expr, space: Space) -> Obstruction | None:
 
 
 def _slices(model: Model, residual: Expr, space: Space) -> Iterator[_Slice]:
+    points = space.points(3)
+    log_terms = monomials(model.log_likelihood, set(model.columns), space, opens=lambda part: False)
+
     def endless(symbol: Symbol) -> bool:
         widest = (model.row_space if symbol in model.columns else model.parameter_space)[symbol]
         if space[symbol].members is not None or symbol not in residual.free_symbols:
             return False
+        unsolved = [c for c in space.conditions if c.has(symbol) and not isinstance(c, fn.Unequal)]
+        if any(widest.integer or isinstance(c, fn.Equal) for c in unsolved):
+            return False
+        if widest.integer and symbol in model.data:
+            # A factor such as binomial(2, x) ends the support, whatever the domain says.
+            far = {symbol: 1000 if widest.high == oo else -1000}
+            free = [term for term in log_terms if not term.has(*model.parameters)]
+            if not all(is_finite(value(sp.Add(*free), point | far)) for point in points):
+                return False
         bounded_here = space[symbol].high.is_finite and space[symbol].low.is_finite
         own_bounds = not space[symbol].free_symbols & set(model.parameters)
         return not widest.integer or (
@@ -110,7 +124,7 @@ def _slices(model: Model, residual: Expr, space: Space) -> Iterator[_Slice]:
 
     pairs = list(product(filter(endless, model.columns), filter(endless, model.parameters)))
     pairs = sorted([*pairs, *(pair[::-1] for pair in pairs)], key=lambda p: space[p[0]].integer)
-    for point in space.points(3):
+    for point in points:
         for variable, index in pairs:
             yield _Slice(residual, space, point, variable, index)
 
@@ -253,7 +267,7 @@ def _has_corner(piece: _Slice, root: Number, index: Number) -> bool:
 
 
 def _coupled_exponent(piece: _Slice) -> Obstruction | None:
-    """Every term is c(v) d(w) exp(a(v) b(w)), and exponentials of distinct rates are independent."""
+    """Each term is c(v) d(w) exp(a(v) b(w)); exponentials of distinct rates are independent."""
     smooth, pair = piece.smooth, {piece.variable, piece.index}
     if smooth is None:
         return None

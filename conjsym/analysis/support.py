@@ -22,10 +22,14 @@ class Extreme:
     function: Expr
     indicator: Expr
     limits: tuple[Expr, ...]  # functions of the parameters that it cannot pass
+    strict: frozenset[Expr]  # those that it cannot reach either, where that matters
 
     def conditions(self, statistic: Expr) -> list[Expr]:
         order = 1 if self.greatest else -1
-        return [fn.AtMost(*(statistic, limit)[::order]) for limit in self.limits]
+        relations = (fn.Less if limit in self.strict else fn.AtMost for limit in self.limits)
+        return [
+            r(*(statistic, limit)[::order]) for r, limit in zip(relations, self.limits, strict=True)
+        ]
 
 
 def extremes_of(model: Model) -> tuple[Extreme, ...]:
@@ -36,6 +40,7 @@ def extremes_of(model: Model) -> tuple[Extreme, ...]:
             holders[condition].append(piece.indicator)
     # Each condition as f(row) <= h(parameters), gathered by h up to scale and shift.
     alike: dict[tuple[Expr, Expr], list[tuple[Expr, Expr, Expr]]] = defaultdict(list)
+    openings: dict[tuple[Expr, Expr], set[bool]] = defaultdict(set)
     for condition, indicators in holders.items():
         if not free.nonnegative(condition.gap) or isinstance(condition, fn.Equal):
             function, limit = _sides(condition, model, free)
@@ -43,15 +48,21 @@ def extremes_of(model: Model) -> tuple[Extreme, ...]:
             scale = abs(moving.as_content_primitive()[0])
             everywhere = len(indicators) == len(model.pieces)
             key = moving / scale, S.One if everywhere else sp.Add(*indicators)
+            if any(model.space[p].discrete for p in model.parameters if limit.has(p)):
+                openings[key].add(isinstance(condition, fn.Less))
             alike[key].append((function, limit, (function - shift) / scale))
     limits: dict[tuple[bool, Expr, Expr], list[Expr]] = defaultdict(list)
+    strict = set()
     for (shared, indicator), group in alike.items():
+        if len(openings[shared, indicator]) > 1:
+            raise Undecidable("a whole-number parameter is bounded by both < and <=")
         function, limit, _ = group[0]
         if len(group) > 1:
             function, limit = _greatest([scaled for _, _, scaled in group], free), shared
         side = -1 if function.could_extract_minus_sign() else 1
         limits[side == 1, side * function, indicator].append(side * limit)
-    found = [Extreme(*key, tuple(ends)) for key, ends in limits.items()]
+        strict |= {side * limit} if True in openings[shared, indicator] else set()
+    found = [Extreme(*key, tuple(ends), frozenset(strict)) for key, ends in limits.items()]
     return tuple(sorted(found, key=lambda extreme: extreme.greatest))
 
 

@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym.algebra import functions as fn
-from conjsym.algebra.space import Space
+from conjsym.algebra.space import Domain, Space
 from conjsym.codegen import laws
 from conjsym.codegen.rows import further_conditions, row_domains
 from conjsym.codegen.scope import Scope, conjunction
@@ -20,6 +20,7 @@ from conjsym.priors.laws import (
     Sampled,
     law_of,
     marginal_of,
+    missing_moments,
     mode_of,
     parents,
     row_laws,
@@ -46,10 +47,20 @@ class Inference:
         closed = [self.show(chain.log_constant)] * (chain.log_constant != 0 or not totals)
         bounds = [c for p, d in domains.items() for c in d.conditions(p)]
         return {
+            "improper": "improper, or outside its truncated family"
+            if any(link.truncated for link in chain.links)
+            else "improper",
             "textbook": self._textbook() if prior.textbook else None,
             "propriety": {
                 "setup": scope.setup(chain.conditions),
-                "checks": scope.checks(chain.conditions),
+                "checks": scope.checks(chain.conditions)
+                + scope.membership(
+                    {
+                        f: Domain(integer=True)
+                        for f in prior.fields
+                        if f.is_integer and prior.textbook
+                    }
+                ),
             },
             "log_kernel": {
                 "setup": scope.setup([kernel, *bounds]),
@@ -88,7 +99,9 @@ class Inference:
         }
 
     def _one_row_update(self) -> dict[str, str] | None:
-        """The update in Python's own floats, where one row can neither overflow nor spoil propriety."""
+        """The update in Python's own floats, where one row can neither overflow nor spoil
+        propriety.
+        """
         prior, model, scope = self.prior, self.model, self.scope
         assert prior.textbook is not None
         if (
@@ -140,6 +153,8 @@ class Inference:
     def _fit(self, block: Numerical) -> dict[str, Any]:
         boxed = block.boxed()[0]
         call = laws.of_block(boxed, self.show)
+        if call[0] == "_Joint" and self.prior.is_log_concave:
+            call = *call, "concave=True"
         checked = "._checked()" * (call[0] in ("_Numerical", "_Lattice"))
         ends = [end for d in boxed.domains.values() for end in (d.low, d.high)]
         return {
@@ -193,6 +208,10 @@ class Inference:
         calls: dict[Symbol, laws.Call | str] = {}
         for symbol, law in found.items():
             calls[symbol] = self._marginal(symbol, law, calls, helpers)
+            if symbol in model.lets and (
+                missing := missing_moments(model.lets[symbol], prior.integrand, model, names)
+            ):
+                calls[symbol] = "_Unruly", calls[symbol], *reversed(missing)
             domain, link = model.space.get(symbol), self.chain.link(symbol)
             if domain and domain.circular and not (link and link.family is families.VON_MISES):
                 calls[symbol] = "_Circular", calls[symbol], domain.low
@@ -259,17 +278,16 @@ class Inference:
                 "value": self._source(laws.of_link(link, self.show)),
                 "family": named(link)[1].family,
             },
-            "discrete": domain.discrete,
-            "integer": [model.row_space[datum].integer for datum in model.data],
+            "integer": domain.integer,
             "circle": self.show.each([domain.low, domain.high]) if domain.circular else None,
             "circle_start": self.show(domain.low),
         }
 
     def _description(self) -> dict[str, Any]:
-        """Format strings for a printed Prior: each law, with its arguments where they are numbers."""
+        """Format strings for a printed Prior: each law, with its arguments."""
         parts, uses = [], []
         parameters = self.model.parameters
-        for link in self.chain.links:
+        for link in self.chain.named_links:
             variable, family = named(link)
             if link.free_symbols & set(parameters):
                 given = ", ".join(p.name for p in parameters if p in link.free_symbols)
@@ -291,7 +309,7 @@ class Inference:
             )
         changed = [
             link.variable
-            for link in self.chain.links
+            for link in self.chain.named_links
             if named(link)[0] != link.variable and not link.free_symbols & set(parameters)
         ]
         complete = not self.chain.blocks and all(part["values"] for part in parts)

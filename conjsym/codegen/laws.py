@@ -45,6 +45,12 @@ def mapped(call: Call | str, steps: Sequence[Step]) -> Call | str:
             and step.shift == 0
         ):
             call = inner, call[1], call[2] / step.scale
+        elif inner == "_StudentT" and step.kind == "exp":
+            call = "_Unruly", ("_Exp", call), sp.oo, sp.oo
+        elif (
+            isinstance(call, tuple) and inner in ("_Normal", "_StudentT") and step.kind == "affine"
+        ):
+            call = *call[:-2], step(call[-2]), (1 if step.rising else -1) * step.scale * call[-1]
         else:
             arguments = {"affine": (step.shift, step.scale), "power": (step.scale,)}.get(
                 step.kind, ()

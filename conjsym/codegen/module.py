@@ -26,7 +26,14 @@ _IMPORTS = {
 # A known constant with one of these names is an attribute with an underscore after it.
 _METHODS = {
     *("update", "absorb", "logpdf", "marginal", "mean", "variance", "mode", "interval", "sample"),
-    *("predictive", "concatenate", "log_normalizer", "log_evidence"),
+    *("predictive", "concatenate", "log_normalizer", "log_evidence", "log_normalizer_error"),
+    *(
+        "predictive_logpdf",
+        "predictive_sample",
+        "grid_posterior",
+        "from_statistics",
+        "from_observations",
+    ),
 }
 
 

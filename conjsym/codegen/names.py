@@ -33,7 +33,7 @@ class UserNames:
         return self._mark + self.plain[symbol]
 
     def settle(self, source: str) -> tuple[str, dict[str, str]]:
-        """The source without marks, and the new names that it needs for globals that were hidden."""
+        """The source without marks, and the aliases that it needs for hidden globals."""
         lines, aliases = source.encode().splitlines(keepends=True), {}
         ours = set(
             re.findall(r"(?<![\w.])\w+", re.sub(r'"""[\s\S]*?"""|"[^"\n]*"|#.*', "", source))

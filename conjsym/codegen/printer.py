@@ -10,6 +10,7 @@ from conjsym.algebra import functions as fn
 from conjsym.algebra.expand import log_of
 from conjsym.algebra.space import Domain, Space
 from conjsym.algebra.text import as_decimal, merge_constant_logs, reading_order, sides
+from conjsym.priors.symbols import Total
 
 SUM, PRODUCT, POWER, ATOM = range(4)
 Printed = tuple[str, int]  # with the precedence of its outermost operator
@@ -24,6 +25,8 @@ _FUNCTIONS = {
         for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")
     },
     sp.Abs: "abs",
+    sp.floor: "np.floor",
+    sp.ceiling: "np.ceil",
     sp.erf: "scipy.special.erf",
     sp.erfc: "scipy.special.erfc",
     fn.Gamma: "scipy.special.gamma",
@@ -59,7 +62,7 @@ _STANDARD = {
     "Gamma": "_Gamma({}, 1)",
     "Beta": "_Beta({})",
 }
-_CONSTANTS = {sp.pi: "np.pi", sp.E: "np.e", oo: "np.inf"}
+_CONSTANTS = {sp.pi: "np.pi", sp.E: "np.e", oo: "np.inf", sp.nan: "np.nan"}
 
 
 class Printer:
@@ -132,7 +135,8 @@ class Printer:
         text = self(first)
         for term in rest:
             negative = term.as_coeff_Mul()[0] < 0
-            text += f" {'-' if negative else '+'} {self._operand(_negated(term) if negative else term, PRODUCT)}"
+            size = self._operand(_negated(term) if negative else term, PRODUCT)
+            text += f" {'-' if negative else '+'} {size}"
         return text
 
     def _product(self, e: Expr) -> Printed:
@@ -145,7 +149,22 @@ class Printer:
             return f"_where({test}, {self(Mul(*factors)) if factors else '1.0'}, 0.0)", ATOM
         for factor in factors:
             rest = Mul(*(f for f in factors if f is not factor))
-            if not rest.is_number and self._may_be_log_of_zero(factor):
+            # Where no row took a value, its term must vanish even if the parameter forbids it.
+            unseen = rest.has(Total) and not rest.atoms(Symbol) - rest.atoms(Total)
+            risky = (
+                unseen
+                and isinstance(factor, sp.log | fn.LogGamma)
+                and not self.space.positive(factor.args[0])
+            )
+            if risky and isinstance(factor, fn.LogGamma) and not factor.has(Total):
+                return (
+                    f"_where({self(rest)} != 0, {self._operand(rest, POWER)} * {self(factor)}, "
+                    "0.0)",
+                    ATOM,
+                )
+            if (risky and not factor.has(Total)) or (
+                not rest.is_number and self._may_be_log_of_zero(factor)
+            ):
                 return f"scipy.special.xlogy({self(rest)}, {self(factor.args[0])})", ATOM
             if (
                 not rest.is_number
@@ -228,10 +247,8 @@ class Printer:
             )
         if isinstance(e, fn.Greatest | fn.Least):
             rest = e.args[1] if len(e.args) == 2 else e.func(*e.args[1:])
-            return (
-                f"np.{'maximum' if isinstance(e, fn.Greatest) else 'minimum'}({self.each([e.args[0], rest])})",
-                ATOM,
-            )
+            pick = "maximum" if isinstance(e, fn.Greatest) else "minimum"
+            return f"np.{pick}({self.each([e.args[0], rest])})", ATOM
         return f"{_FUNCTIONS[e.func]}({self.each(e.args)})", ATOM
 
 

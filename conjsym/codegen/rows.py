@@ -4,16 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 import sympy as sp
-from sympy import Expr, S, Symbol, oo
+from sympy import Expr, Symbol
 
 from conjsym.algebra import functions as fn
-from conjsym.algebra.space import Domain, Space
+from conjsym.algebra.space import Domain
 from conjsym.algebra.text import condition_text, text
-from conjsym.codegen.printer import Printer
 from conjsym.codegen.scope import Check, Scope
 from conjsym.priors.attainable import inequalities
 from conjsym.priors.summary import Moments
-from conjsym.priors.symbols import spelled
 
 
 def row_context(scope: Scope) -> dict[str, Any]:
@@ -137,7 +135,8 @@ def _summarize(scope: Scope) -> list[str]:
     for symbol, extreme in summary.extremes.items():
         pick, neutral = ("np.maximum", "-np.inf") if extreme.greatest else ("np.minimum", "np.inf")
         lines.append(
-            f"{symbol} = rows.extreme({pick}, {_one_row(scope, symbol, extreme.function)}, {neutral})"
+            f"{symbol} = rows.extreme({pick}, {_one_row(scope, symbol, extreme.function)}, "
+            f"{neutral})"
         )
     return lines
 

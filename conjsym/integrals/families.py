@@ -18,6 +18,7 @@ class Family:
 
     name: str
     fields: tuple[str, ...]
+    integral: str  # what textbooks call its total
     log_kernel: Formula  # (u, ...)
     log_total: Formula  # (low, high, ...): the log of the kernel's integral between them
     positive: Callable[..., list[Expr]]  # (low, high, ...): what must be for the total to exist
@@ -75,6 +76,7 @@ def _named(name: str) -> Callable[..., tuple[Any, ...]]:
 GAMMA = Family(
     "Gamma",
     ("shape", "rate"),
+    "Euler's gamma integral",
     log_kernel=lambda u, shape, rate: (shape - 1) * log(u) - rate * u,
     log_total=_gamma_total,
     positive=_all,
@@ -86,6 +88,7 @@ GAMMA = Family(
 INVERSE_GAMMA = Family(
     "InverseGamma",
     ("shape", "scale"),
+    "Euler's gamma integral, in the reciprocal",
     log_kernel=lambda u, shape, scale: -(shape + 1) * log(u) - scale / u,
     log_total=lambda low, high, *rest: _gamma_total(_reciprocal(high), _reciprocal(low), *rest),
     positive=_all,
@@ -97,6 +100,7 @@ INVERSE_GAMMA = Family(
 BETA = Family(
     "Beta",
     ("a", "b"),
+    "Euler's beta integral",
     log_kernel=lambda u, a, b: (a - 1) * log(u) + (b - 1) * log(1 - u),
     log_total=lambda low, high, a, b: _log_beta(a, b) + log(fn.BetaProbability(a, b, low, high)),
     positive=_all,
@@ -108,6 +112,7 @@ BETA = Family(
 BETA_PRIME = Family(
     "BetaPrime",
     ("a", "b"),
+    "Euler's beta integral, in the odds",
     log_kernel=lambda u, a, b: (a - 1) * log(u) - (a + b) * log(1 + u),
     log_total=lambda low, high, a, b: BETA.log_total(_share(low), _share(high), a, b),
     positive=_all,
@@ -119,6 +124,7 @@ BETA_PRIME = Family(
 NORMAL = Family(
     "Normal",
     ("loc", "precision"),
+    "Gauss's integral",
     log_kernel=lambda u, loc, precision: -precision * (u - loc) ** 2 / 2,
     log_total=lambda low, high, loc, precision: (
         (log(2 * pi) - log(precision)) / 2
@@ -133,6 +139,7 @@ NORMAL = Family(
 STUDENT_T = Family(
     "StudentT",
     ("df", "loc", "scale"),
+    "Student's integral",
     log_kernel=lambda u, df, loc, scale: -(df + 1) / 2 * log(1 + ((u - loc) / scale) ** 2 / df),
     log_total=lambda low, high, df, loc, scale: (
         log(scale)
@@ -149,6 +156,7 @@ STUDENT_T = Family(
 VON_MISES = Family(
     "VonMises",
     ("loc", "concentration"),
+    "the integral that defines Bessel's function I",
     log_kernel=lambda u, loc, concentration: concentration * sp.cos(u - loc),
     log_total=lambda low, high, loc, concentration: log(2 * pi) + log(fn.BesselI(0, concentration)),
     positive=lambda low, high, loc, concentration: [],
@@ -160,6 +168,7 @@ VON_MISES = Family(
 GENERALIZED_INVERSE_GAUSSIAN = Family(
     "GeneralizedInverseGaussian",
     ("p", "a", "b"),
+    "the integral that defines Bessel's function K",
     log_kernel=lambda u, p, a, b: (p - 1) * log(u) - (a * u + b / u) / 2,
     log_total=lambda low, high, p, a, b: (
         log(2) + p * (log(b) - log(a)) / 2 + log(fn.BesselK(p, sp.sqrt(a * b)))
@@ -172,6 +181,7 @@ GENERALIZED_INVERSE_GAUSSIAN = Family(
 PARETO = Family(
     "Pareto",
     ("shape",),
+    "the integral of a power",
     log_kernel=lambda u, shape: -(shape + 1) * log(u),
     log_total=lambda low, high, shape: -shape * log(low) - log(shape),
     positive=lambda low, high, shape: [shape, low],
@@ -182,6 +192,7 @@ PARETO = Family(
 POWER_FUNCTION = Family(
     "PowerFunction",
     ("shape",),
+    "the integral of a power",
     log_kernel=lambda u, shape: (shape - 1) * log(u),
     log_total=lambda low, high, shape: shape * log(high) - log(shape),
     positive=lambda low, high, shape: [shape, high],
@@ -191,6 +202,7 @@ POWER_FUNCTION = Family(
 BOUNDED_PARETO = Family(
     "BoundedPareto",
     ("shape",),
+    "the integral of a power",
     log_kernel=PARETO.log_kernel,
     log_total=lambda low, high, shape: _exponential_total(log(low), log(high), shape),
     positive=lambda low, high, shape: [low],
@@ -199,6 +211,7 @@ BOUNDED_PARETO = Family(
 EXPONENTIAL = Family(
     "Exponential",
     ("rate",),
+    "the integral of an exponential",
     log_kernel=lambda u, rate: -rate * u,
     log_total=lambda low, high, rate: -rate * low - log(rate),
     positive=_all,
@@ -209,6 +222,7 @@ EXPONENTIAL = Family(
 REFLECTED_EXPONENTIAL = Family(
     "ReflectedExponential",
     ("rate",),
+    "the integral of an exponential",
     log_kernel=lambda u, rate: rate * u,
     log_total=lambda low, high, rate: rate * high - log(rate),
     positive=_all,
@@ -219,6 +233,7 @@ REFLECTED_EXPONENTIAL = Family(
 BOUNDED_EXPONENTIAL = Family(
     "BoundedExponential",
     ("rate",),
+    "the integral of an exponential",
     log_kernel=EXPONENTIAL.log_kernel,
     log_total=_exponential_total,
     positive=lambda low, high, rate: [],
@@ -252,6 +267,7 @@ def _binomial_total(low: Expr, high: Expr, n: Expr, odds: Expr) -> Expr:
 POISSON = Family(
     "Poisson",
     ("rate",),
+    "the exponential series",
     log_kernel=lambda u, rate: u * log(rate) - fn.LogGamma(u + 1),
     log_total=_poisson_total,
     positive=_all,
@@ -263,6 +279,7 @@ POISSON = Family(
 NEGATIVE_BINOMIAL = Family(
     "NegativeBinomial",
     ("r", "odds"),
+    "Newton's binomial series",
     log_kernel=lambda u, r, odds: fn.LogGamma(u + r) - fn.LogGamma(u + 1) + u * log(_share(odds)),
     log_total=_negative_binomial_total,
     positive=_all,
@@ -273,6 +290,7 @@ NEGATIVE_BINOMIAL = Family(
 BINOMIAL = Family(
     "Binomial",
     ("n", "odds"),
+    "the binomial theorem's sum",
     log_kernel=lambda u, n, odds: u * log(odds) - fn.LogGamma(u + 1) - fn.LogGamma(n - u + 1),
     log_total=_binomial_total,
     positive=lambda low, high, n, odds: [odds],
@@ -282,6 +300,7 @@ BINOMIAL = Family(
 BETA_BINOMIAL = Family(
     "BetaBinomial",
     ("n", "a", "b"),
+    "Vandermonde's sum",
     log_kernel=lambda u, n, a, b: (
         fn.LogGamma(u + a) + fn.LogGamma(n - u + b) - fn.LogGamma(u + 1) - fn.LogGamma(n - u + 1)
     ),
@@ -292,12 +311,22 @@ BETA_BINOMIAL = Family(
     runtime=_named("_BetaBinomial"),
     mean=lambda low, high, n, a, b: n * a / (a + b),
 )
+DISCRETE_UNIFORM = Family(
+    "DiscreteUniform",
+    (),
+    "a count of the terms",
+    log_kernel=lambda u: S.Zero,
+    log_total=lambda low, high: log(high - low + 1),
+    positive=_all,
+    runtime=lambda low, high: ("_Integers", low, high),
+)
 ZETA = Family(
     "Zeta",
     ("exponent",),
+    "the series that defines Hurwitz's zeta function",
     log_kernel=lambda u, exponent: -exponent * log(u),
     log_total=lambda low, high, exponent: log(fn.Zeta(exponent, low)),
     positive=lambda low, high, exponent: [exponent - 1],
-    runtime=None,
+    runtime=lambda low, high, exponent: ("_Zeta", exponent, low),
     mode=lambda low, high, exponent: low,
 )

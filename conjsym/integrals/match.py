@@ -10,7 +10,16 @@ from sympy import Add, Expr, Mul, S, Symbol, log, oo
 
 from conjsym.algebra import functions as fn
 from conjsym.algebra.change import Change, change_to
-from conjsym.algebra.expand import Terms, expand_logs, factor, is_zero, log_of, rebuild, terms_in
+from conjsym.algebra.expand import (
+    Terms,
+    expand_logs,
+    factor,
+    gather,
+    is_zero,
+    log_of,
+    rebuild,
+    terms_in,
+)
 from conjsym.algebra.space import Domain, Space
 from conjsym.integrals import families as table
 from conjsym.integrals.families import Family
@@ -26,6 +35,7 @@ class Match:
     change: Change
     domain: Domain
     constant: Expr = S.Zero
+    integrand: Expr = S.Zero  # the log kernel that was matched
     natural_bounds: tuple[Expr, Expr] | None = None  # where they depend on the arguments
 
     @property
@@ -36,7 +46,8 @@ class Match:
     def bounds(self) -> tuple[Expr, Expr]:
         """Those of u."""
         low, high = self.change.image(self.domain.low, self.domain.high)
-        return tuple(sp.cancel(b) if b.is_Add and b.has(sp.Pow) else b for b in (low, high))  # type: ignore[return-value]
+        low, high = (sp.cancel(b) if b.is_Add and b.has(sp.Pow) else b for b in (low, high))
+        return low, high
 
     @property
     def truncated(self) -> bool:
@@ -133,17 +144,20 @@ def _combine(terms: Terms, other: Terms, multiple: Expr) -> Terms:
 
 def _tidy(argument: Expr) -> Expr:
     """Multiply out where that makes an argument shorter. Squares stay whole: they keep digits."""
-    if not argument.has(Add) or argument.is_Add and not any(t.has(Add) for t in argument.args):
+    if not argument.has(Add) or (argument.is_Add and not any(t.has(Add) for t in argument.args)):
         return argument
     squares = {p: sp.Dummy() for p in argument.atoms(sp.Pow, sp.Function) if p.has(Add)}
     opened = sp.expand_mul(argument.xreplace(squares)).xreplace({v: k for k, v in squares.items()})
     return opened if sp.count_ops(opened) <= sp.count_ops(argument) else argument
 
 
-def match(log_kernel: Expr, variable: Symbol, space: Space, jacobian: bool = True) -> Match | None:
+def match(
+    log_kernel: Expr, variable: Symbol, space: Space, jacobian: bool = True, divergent: bool = False
+) -> Match | None:
     """The first entry of the table that fits. Its conditions are the caller's to check.
 
     Without the Jacobian the match is of the function, not the measure: its peak is the kernel's.
+    With `divergent`, an entry fits even if its conditions are sure to fail.
     """
     domain = space[variable]
     if domain.members is not None:
@@ -152,8 +166,8 @@ def match(log_kernel: Expr, variable: Symbol, space: Space, jacobian: bool = Tru
     kernel = _Kernel(log_kernel, variable, space, terms, jacobian and not domain.integer)
     for matcher in _DISCRETE if domain.integer else _CONTINUOUS:
         for found in matcher(kernel):
-            if not jacobian or not any(space.nonnegative(-e) for e in found.positive):
-                return found
+            if divergent or not jacobian or not any(space.nonnegative(-e) for e in found.positive):
+                return replace(found, integrand=log_kernel)
     return None
 
 
@@ -356,6 +370,30 @@ def _zeta(kernel: _Kernel) -> Iterator[Match]:
                 yield kernel.match(table.ZETA, change, c[1], -c[0])
 
 
+def _discrete_uniform(kernel: _Kernel) -> Iterator[Match]:
+    if kernel.terms.keys() <= {S.One} and not (kernel.domain.high - kernel.domain.low).has(oo):
+        same = Change(kernel.variable, kernel.variable)
+        yield kernel.match(table.DISCRETE_UNIFORM, same, kernel.terms.get(S.One, S.Zero))
+
+
+def unmatched(log_kernel: Expr, variable: Symbol, space: Space) -> Match:
+    """A kernel that the table lacks, as a nameless family whose total is left to numerics."""
+    terms = gather(log_kernel, [variable], space)
+    constant, own = terms.pop(S.One, S.Zero), rebuild(terms)
+    kind = fn.LogSum if space[variable].discrete else fn.LogIntegral
+    family = Family(
+        name="",
+        fields=(),
+        integral="no integral of the table",
+        log_kernel=lambda u, *others: own.xreplace({variable: u}),
+        log_total=lambda low, high, *others: kind(sp.Lambda(variable, own), low, high),
+        positive=lambda *arguments: [],
+        runtime=None,
+    )
+    others = tuple(sp.ordered(own.free_symbols - {variable}))
+    return Match(family, others, Change(variable, variable), space[variable], constant, log_kernel)
+
+
 _Matcher = Callable[[_Kernel], Iterator[Match]]
 _CONTINUOUS: list[_Matcher] = [
     _power_law,
@@ -367,4 +405,4 @@ _CONTINUOUS: list[_Matcher] = [
     _von_mises,
     _generalized_inverse_gaussian,
 ]
-_DISCRETE: list[_Matcher] = [_counts, _zeta]
+_DISCRETE: list[_Matcher] = [_discrete_uniform, _counts, _zeta]

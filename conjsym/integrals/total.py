@@ -7,9 +7,9 @@ from sympy import Add, Expr, S, Symbol, oo
 
 from conjsym.algebra import functions as fn
 from conjsym.algebra.change import change_to
-from conjsym.algebra.expand import expand_logs, log_of, rebuild, terms_in
+from conjsym.algebra.expand import expand_logs, log_of
 from conjsym.algebra.space import Space
-from conjsym.integrals.match import match
+from conjsym.integrals.match import match, unmatched
 
 _FEW = 12
 
@@ -19,10 +19,8 @@ def log_total(log_kernel: Expr, variable: Symbol, space: Space) -> Expr:
     closed = closed_log_total(log_kernel, variable, space)
     if closed is not None:
         return closed
-    terms, domain = terms_in(log_kernel, [variable], space), space[variable]
-    constant = terms.pop(S.One, S.Zero)
-    kind = fn.LogSum if domain.integer else fn.LogIntegral
-    return constant + kind(sp.Lambda(variable, rebuild(terms)), domain.low, domain.high)
+    found = unmatched(log_kernel, variable, space)
+    return found.constant + found.log_total
 
 
 def closed_log_total(log_kernel: Expr, variable: Symbol, space: Space) -> Expr | None:
@@ -36,8 +34,6 @@ def closed_log_total(log_kernel: Expr, variable: Symbol, space: Space) -> Expr |
         return log_of(
             Add(*(exponentiate(log_kernel.xreplace({variable: v})) for v in values)), space
         )
-    if domain.integer and not log_kernel.has(variable) and domain.high - domain.low != oo:
-        return log_kernel + sp.log(domain.high - domain.low + 1)
     return None if domain.discrete else _by_halves(log_kernel, variable, space)
 
 

@@ -46,7 +46,7 @@ def censor(model: Model, censoring: Censoring) -> Model:
         censoring=censoring,
         conventions=(
             *model.conventions,
-            f"where {flag} = {censored}, the true value exceeds {time}",
+            (flag, f"is {censored} where the row is censored, so that its true value is greater"),
         ),
     )
 

@@ -237,6 +237,14 @@ class _Clauses:
             self._check_role(each, each in used)
         taken = {*said.data, *said.roles, *said.lets}
         said.parameters = [s for s in said.first_seen if s in used and s not in taken]
+        sizes = [b for use in said.uses for b in use.bindings if b.argument.kind == "size"]
+        if not said.parameters and any(b.value.has(*said.having("covariate")) for b in sizes):
+            raise sizes[0].node.fail(
+                f"the model has no unknown parameter: {sizes[0].argument.meaning} is read as "
+                "observed",
+                "Check the order of the arguments. To make it the unknown, list it in a head: "
+                "p(x|N) = binomial(x|N, 0.3); N in 1..",
+            )
         if not said.parameters:
             raise SpecError(
                 "the model has no unknown parameter",
@@ -278,6 +286,8 @@ class _Clauses:
         elif role is None and self._listed is not None and each not in self._listed:
             hint = f"List it right of the bar, or declare `known {each}` or `covariate {each}`."
             hint = "For the constant, write exp(...). " * (each.name == "e") + hint
+            if len(each.name) > 1 and {*map(symbol, each.name)} <= {*said.data, *self._listed}:
+                hint = f"For a product, write {'*'.join(each.name)}."
             raise said.fail(each, f"{each} is not declared", hint)
         elif role is None and each.name == "e" and self._listed is None and said.formula.has(each):
             if any(

@@ -61,7 +61,9 @@ _PER_SCALE = _instead("scale", "1/rate", "rate", "the rate, 1/scale")
 _PER_RATE = _instead("rate", "1/scale", "scale", "the scale, 1/rate")
 
 DENSITIES = (
-    Density("bernoulli", (_P,), "p^x * (1-p)^(1-x)", "[0 <= x <= 1]", "integer", (_LOGIT,)),
+    Density(
+        "bernoulli", (_P,), "p^x * (1-p)^(1-x)", "[0 <= x <= 1]", "integer", (_LOGIT,), ("bern",)
+    ),
     Density(
         "binomial",
         (_N, _P),
@@ -69,7 +71,7 @@ DENSITIES = (
         "[0 <= x <= n]",
         "integer",
         (_LOGIT,),
-        aliases=("binom",),
+        aliases=("binom", "bin"),
     ),
     Density(
         "poisson",
@@ -136,7 +138,7 @@ DENSITIES = (
         ),
         "exp(-(x - mean)^2 / (2*sd^2)) / (sd * sqrt(2*pi))",
         keywords=_spreads("sd"),
-        aliases=("gaussian", "gauss", "norm"),
+        aliases=("gaussian", "gauss", "norm", "n"),
     ),
     Density(
         "lognormal",

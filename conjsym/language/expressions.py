@@ -122,7 +122,12 @@ class Reader:
             if function is not None:
                 plural = "s" * (count > 1)
                 raise call.fail(f"the function {name.text} takes {count} argument{plural}", hint)
-            hint = hint or suggestion(name.text, FUNCTIONS)
+            if density:
+                raise call.fail(
+                    f"the density {name.text} needs a bar after its data",
+                    f"Write {density.signature}.",
+                )
+            hint = suggestion(name.text, FUNCTIONS)
             raise name.fail(
                 f"there is no function {name.text!r}",
                 hint or f"If {name.text} is a factor, write {name.text}*(...).",

@@ -48,11 +48,13 @@ def _piece_total(piece: Piece, data: Sequence[Symbol]) -> Expr:
         if holes and domain.discrete and (values := domain.values(limits.FINITE_VALUES)):
             kept = [v for v in values if all(hole.xreplace({datum: v}) != 0 for hole in holes)]
             space, holes = space.with_domains({datum: Domain.of(*kept)}), []
-        whole = log_total(total, datum, space)
-        if holes and domain.discrete:
-            missing = (total.xreplace({datum: sum(hole.args) - datum}) for hole in holes)
-            whole = sp.log(exponentiate(whole) - sp.Add(*map(exponentiate, missing)))
-        total = whole
+        places = [sum(hole.args) - datum for hole in holes if domain.discrete]
+        if all(p.is_integer and all(map(space.decide, domain.conditions(p))) for p in places):
+            missing = [exponentiate(total.xreplace({datum: place})) for place in places]
+            total = log_total(total, datum, space)
+            total = sp.log(exponentiate(total) - sp.Add(*missing)) if missing else total
+        else:
+            total = log_total(total + sp.log(sp.Mul(*holes)), datum, space)
     return rebuild(terms_in(expand_logs(total, space), space, space))
 
 
@@ -110,7 +112,8 @@ def check_mass(pieces: Sequence[Piece], data: Sequence[Symbol], space: Space, sp
             raise SpecError(
                 f"the formula's total mass is {mass}, not 1, over {_domains(space, set(data))}",
                 span,
-                "Check the domains and the constant, or write `propto` for `=` to have it normalized.",
+                "Check the domains (counts need x in 0..) and the constant, or write `propto` for "
+                "`=`.",
             )
     return verified
 
@@ -124,11 +127,11 @@ def normalize(
     numerical = total.has(fn.LogTotal)
     if numerical and (unmet := _unmet_condition(pieces, data, others)):
         raise _divergence(pieces, data, space, unmet[1], span)
-    for point in others.points(4 if numerical else 1):
+    for point in others.points(3 if numerical else 1) + others.points(6 * numerical, wide=True):
         found = float(real_value(total, point))
         if found == math.inf:
             raise _divergence(pieces, data, space, point, span)
-        if found == -math.inf:
+        if found == -math.inf and not numerical:
             raise SpecError("no mass is left on this domain", span, "Widen the domain of the data.")
     return [replace(piece, log_density=piece.log_density - total) for piece in pieces], total
 
@@ -138,7 +141,7 @@ def _unmet_condition(
 ) -> tuple[Expr, Point] | None:
     """A condition of the table's integral that fails at some allowed point."""
     for piece in pieces if len(data) == 1 else []:
-        found = match(piece.log_density, data[0], piece.space)
+        found = match(piece.log_density, data[0], piece.space, divergent=True)
         for needed in found.positive if found and not found.truncated else []:
             for point in others.points(60, wide=True):
                 if real_value(needed, point) < 0:
@@ -155,7 +158,7 @@ def _divergence(
         f"the formula's total mass is infinite: it diverges over {_domains(space, set(data))}"
         + _where(point, set(space)),
         span,
-        f"Declare {text(moving)} > {text(-shift)}."
+        f"It converges only if {condition_text(fn.Less(-shift, moving))}."
         if unmet
         else "A symbol with no domain is real: declare each one's, as in x > 0; t > 0.",
     )

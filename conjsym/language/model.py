@@ -41,7 +41,7 @@ class Model:
     row_space: Space  # the rows that some value of the parameters allows
     gaps: tuple[Expr, ...]  # indicators of rows inside row_space whose density is zero
     density: Expr  # for display
-    conventions: tuple[str, ...]
+    conventions: tuple[tuple[Expr, str], ...]  # (sigma, "is the standard deviation")
     # One row's distribution: empty for L(...), which has none.
     distribution: tuple[Piece, ...]
     # One row's likelihood: the same, unless rows may be censored.

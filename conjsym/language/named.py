@@ -48,9 +48,9 @@ class Use:
             raise self.node.fail(message.replace("density number", "density")) from None
 
     @property
-    def conventions(self) -> list[str]:
-        said = [f"{text(b.value)} is {b.argument.meaning}" for b in self.bindings]
-        return said + [f"{self.subject} {self.density.convention}"] * bool(self.density.convention)
+    def conventions(self) -> list[tuple[Expr, str]]:
+        said = [(b.value, f"is {b.argument.meaning}") for b in self.bindings]
+        return said + [(self.subject, self.density.convention)] * bool(self.density.convention)
 
 
 @cache

@@ -76,7 +76,13 @@ class _Assembly:
             domains.mark_angles(row_first.only(row_order), formula),
             tuple(gaps),
             density,
-            tuple(dict.fromkeys(words for use in said.uses for words in use.conventions)),
+            tuple(
+                dict.fromkeys(
+                    (e.xreplace(self.twins), words)
+                    for use in said.uses
+                    for e, words in use.conventions
+                )
+            ),
             distribution=() if said.form == "likelihood" else tuple(cut),
             pieces=tuple(cut),
             mass_verified=verified,
@@ -157,12 +163,9 @@ def _undisguise(formula: Expr) -> Expr:
     """Apply sin^2 + cos^2 = 1 and its kin wherever that shortens a sum."""
 
     def shorter(total: Expr) -> Expr:
-        for wave, square in (
-            (sp.sin, lambda z: 1 - sp.cos(z) ** 2),
-            (sp.sinh, lambda z: sp.cosh(z) ** 2 - 1),
-        ):
+        for wave, other, sign in ((sp.sin, sp.cos, 1), (sp.sinh, sp.cosh, -1)):
             squares = {
-                p: square(p.base.args[0])
+                p: sign * (1 - other(p.base.args[0]) ** 2)
                 for p in total.atoms(sp.Pow)
                 if p.exp == 2 and isinstance(p.base, wave)
             }

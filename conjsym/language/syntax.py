@@ -21,9 +21,10 @@ _HINTS = {
     "{": "Group with round brackets: x^(a-1).",
     "\\": "Write plain text, not LaTeX: lambda^x * exp(-lambda).",
     ";": "Put a bar between the data and the parameters: p(x|theta).",
-    ",": "Separate clauses with ';'. Write decimals with a point, and intervals as 0 < x < 1.",
+    ",": "Separate clauses with ';'. Write a domain as 0 < x < 1, x in {0, 1} or x in 0.., and a "
+    "decimal with a point.",
     "=": "Inside square brackets, compare with ==. Fix a constant by writing its number.",
-    ".": "Write a range of integers with two dots: x in 0..",
+    ".": "Write a range with two dots (x in 0..), and a function with no prefix (exp, not np.exp).",
 }
 
 

@@ -65,7 +65,7 @@ def _pairs(summary: Summary, model: Model) -> Iterator[tuple[Expr, Expr]]:
     for (a, f), (b, g) in combinations(summary.sums.items(), 2):
         # Jensen's inequality, where one statistic is a convex or concave function of the other.
         columns = (f.free_symbols | g.free_symbols) & set(model.columns)
-        change = change_to(f, *columns, space) if len(columns) == 1 else None
+        change = change_to(f, columns.pop(), space) if len(columns) == 1 else None
         if change and change_to(g, change.variable, space):
             z = sp.Dummy(real=True)
             curve = g.xreplace({change.variable: change.invert(z)})

@@ -13,7 +13,7 @@ from conjsym.algebra.space import Domain, Space, candidates
 from conjsym.algebra.text import condition_text, text
 from conjsym.errors import Undecidable
 from conjsym.integrals import families
-from conjsym.integrals.match import Match, match
+from conjsym.integrals.match import Match, match, unmatched
 from conjsym.priors.propriety import for_all, positive
 from conjsym.priors.symbols import Intermediate, Names
 
@@ -76,6 +76,18 @@ class Chain:
     @property
     def numerical_size(self) -> int:
         return sum(len(block.domains) for block in self.blocks)
+
+    @property
+    def named_links(self) -> list[Match]:
+        return [link for link in self.links if link.family.name]
+
+    @property
+    def closed_form(self) -> bool:
+        return (
+            not self.blocks
+            and len(self.named_links) == len(self.links)
+            and not self.log_constant.has(fn.LogTotal)
+        )
 
     def link(self, parameter: Symbol) -> Match | None:
         return next((link for link in self.links if link.variable == parameter), None)
@@ -167,7 +179,7 @@ def _eliminate_block(
 def _steps(
     integrand: Integrand, names: Names, order: Sequence[Symbol], last: Symbol | None
 ) -> Iterator[tuple[Chain, Integrand]]:
-    """Each parameter that the table can integrate out now. Normal ones go first, as in textbooks."""
+    """Each parameter that can be integrated out now. Normal ones go first, as in textbooks."""
     parameters = integrand.parameters
     choices = (
         [p for p in order if p in parameters][:1]
@@ -186,6 +198,12 @@ def _steps(
             postponed.append((link, space))
         elif step := _step(integrand, link, space, names):
             yield step
+    # The cubature has no whole numbers, so beside others those are summed out one at a time.
+    whole = [p for p in choices if integrand.kinds[p].integer and len(parameters) > 1]
+    for parameter in whole[-1:] if not postponed else []:
+        space = integrand.ending_with(parameter)
+        if not any(condition.has(parameter) for condition in space.conditions):
+            postponed.append((unmatched(integrand.log_kernel, parameter, space), space))
     for link, space in postponed:
         if step := _step(integrand, link, space, names):
             yield step
@@ -281,7 +299,7 @@ def _numerical(integrand: Integrand) -> Chain:
         raise Undecidable(f"the prior's domain {condition_text(unsolved[0])} could not be solved")
     if len(parameters) > 1 and any(space[p].discrete for p in parameters):
         raise Undecidable(
-            "the prior needs a sum and an integral together, with no closed form for either"
+            "a parameter with a listed domain shares a term with others that have no closed form"
         )
     conditions = [c for p in parameters for c in _room(space[p], parameters)]
     conditions += [
@@ -294,7 +312,7 @@ def _numerical(integrand: Integrand) -> Chain:
 
 
 def _never_decays(block: Numerical, space: Space) -> tuple[Symbol, str] | None:
-    """A parameter with no upper or lower end, toward which the kernel tends to a constant or worse."""
+    """A parameter toward whose infinite end the kernel tends to a constant, or worse."""
     for parameter, domain in block.domains.items():
         terms = terms_in(block.log_kernel, [parameter], space)
         terms.pop(S.One, None)
@@ -310,6 +328,12 @@ def _never_decays(block: Numerical, space: Space) -> tuple[Symbol, str] | None:
                     parameter,
                     f"the likelihood tends to a constant as {parameter} goes to {text(end)}",
                 )
+            powers = {f: f.as_base_exp()[1] for f in lasting if f.as_base_exp()[0] == parameter}
+            if end == oo and powers and set(lasting) - {sp.log(parameter)} == set(powers):
+                if all(k.is_number for k in powers.values()) and space.positive(
+                    lasting[max(powers, key=powers.__getitem__)]
+                ):
+                    return parameter, f"the kernel grows without bound in {parameter}"
             if set(lasting) == {sp.log(parameter)} and space.nonnegative(
                 lasting[sp.log(parameter)] + 1
             ):

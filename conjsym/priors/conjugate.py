@@ -7,7 +7,9 @@ import sympy as sp
 from sympy import Expr, Symbol, oo
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.expand import terms_in
 from conjsym.algebra.region import solve_region
+from conjsym.algebra.space import Space
 from conjsym.algebra.text import listing, text
 from conjsym.analysis.factorization import Factorization
 from conjsym.analysis.identifiability import Identifiability, identifiability_of
@@ -54,6 +56,18 @@ class ConjugatePrior:
         more = self.textbook.definitions if self.textbook else {}
         return self.summary.definitions | self.degroot.definitions | more
 
+    @property
+    def is_log_concave(self) -> bool:
+        """So it is where the parameters are the natural ones, up to a linear map."""
+        model, factorization = self.model, self.factorization
+        functions = [
+            f
+            for t in factorization.terms
+            for f in terms_in(t.natural, model.parameters, model.space)
+        ]
+        plain = bool(model.distribution) and not model.censoring and not factorization.extremes
+        return plain and all(f == 1 or f.is_Symbol for f in functions)
+
     def fresh_names(self) -> Names:
         symbols = [*self.model.space, *self.model.lets, *self.summary.fields, *self.fields]
         return Names([*symbols, *self.definitions])
@@ -79,10 +93,10 @@ def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
     summary = summarize(factorization, names)
     perhaps_empty = summary.space(model, some_rows=False)
 
-    def degroot(fixed: object) -> tuple[Integrand, Chain]:
+    def degroot(fixed: Space) -> tuple[Integrand, Chain]:
         integrand = integrand_of(
             summary.log_kernel, model.parameter_space, model.parameters, fixed, summary.bounds
-        )  # type: ignore[arg-type]
+        )
         chain = eliminate(integrand, names)
         return integrand, replace(chain, conditions=tuple(needed(chain.conditions, perhaps_empty)))
 

@@ -1,6 +1,7 @@
 """The distribution of each parameter, of each `let` quantity and of a new row."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -9,7 +10,7 @@ from sympy import Expr, S, Symbol
 from conjsym import limits
 from conjsym.algebra import functions as fn
 from conjsym.algebra.change import Change, change_to
-from conjsym.algebra.expand import expand_logs, gather, rebuild
+from conjsym.algebra.expand import expand_logs, gather, log_of, rebuild
 from conjsym.algebra.space import Domain, Space
 from conjsym.errors import Undecidable
 from conjsym.integrals import families
@@ -89,6 +90,7 @@ def marginal_of(
 def law_of(value: Expr, chain: Chain, model: Model) -> Law:
     inside = [p for p in model.parameters if value.has(p)]
     space = model.parameter_space
+    value = expand_logs(value, space)
     for parameter in reversed(inside):
         change = (
             None
@@ -104,11 +106,39 @@ def law_of(value: Expr, chain: Chain, model: Model) -> Law:
     return Sampled(value)
 
 
+def missing_moments(
+    value: Expr, integrand: Integrand, model: Model, names: Names
+) -> tuple[Expr, ...]:
+    """The variance, or the mean and variance, of a quantity whose tails no data can tame.
+
+    Quadrature sees a power tail, but not a pole or a growth that starts beyond its reach.
+    """
+    space = model.parameter_space
+    poles = [p.base for p in value.atoms(sp.Pow) if p.exp.is_number and p.exp <= -1]
+    if any(
+        base.has(*model.parameters)
+        and not space.sign(base)
+        and not any(space[s].discrete for s in base.free_symbols)
+        for base in poles
+    ):
+        return sp.nan, sp.nan
+    if value.has(sp.exp) and space.positive(value):
+        for order in (1, 2):
+            tilted = replace(
+                integrand, log_kernel=integrand.log_kernel + order * log_of(value, space)
+            )
+            with suppress(Undecidable):
+                if eliminate(tilted, names).divergent:
+                    return (sp.oo,) * (3 - order)
+    return ()
+
+
 def mode_of(integrand: Integrand, chain: Chain) -> dict[Symbol, Expr] | None:
-    """The joint mode, each parameter in terms of those before it; None if it must be searched for."""
-    if chain.blocks:
+    """The joint mode, each parameter in terms of those before it; None if it takes a search."""
+    if not chain.closed_form:
         return None
-    log_kernel, modes = integrand.log_kernel, {}
+    log_kernel = integrand.log_kernel
+    modes: dict[Symbol, Expr] = {}
     order = [link.variable for link in chain.links]
     whole = integrand.space(order)
     for link in reversed(chain.links):
@@ -151,7 +181,12 @@ def named_predictive(
     integrand: Integrand, chain: Chain, model: Model, names: Names
 ) -> Match | None:
     """The predictive as an entry of the table, where the prior times one row integrates to one."""
-    if chain.blocks or chain.divergent or len(model.data) != 1 or len(model.distribution) != 1:
+    if (
+        not chain.closed_form
+        or chain.divergent
+        or len(model.data) != 1
+        or len(model.distribution) != 1
+    ):
         return None
     [piece], [datum] = model.distribution, model.data
     if (

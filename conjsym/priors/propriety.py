@@ -43,7 +43,7 @@ def _range(function: Expr, parameters: Sequence[Symbol], space: Space) -> tuple[
 
 
 def _at_ends(constant: Expr, slope: Expr, low: Expr, high: Expr) -> list[Expr]:
-    """A line is positive on an open interval if it is in the middle, and not negative at the ends."""
+    """A line is positive on an interval if it is in the middle, and not negative at the ends."""
     ends = [
         sp.sign(end) * slope if end in (oo, -oo) else constant + slope * end for end in (low, high)
     ]

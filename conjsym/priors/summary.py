@@ -19,7 +19,7 @@ from conjsym.priors.symbols import Intermediate, Names, Total, spelled
 
 @dataclass(frozen=True)
 class Moments:
-    """Means and sums of products of deviations, which stand for sums of squares without cancelling."""
+    """Means and sums of products of deviations: sums of squares that do not cancel."""
 
     weight: Expr  # of one row
     total: Symbol  # the sum of the weights
@@ -99,7 +99,7 @@ def row_value(extreme: Extreme) -> Expr:
 def range_of(function: Expr, model: Model) -> tuple[Expr, Expr]:
     """Bounds on a function of the row, in terms of the known constants."""
     space, columns = model.row_space, function.free_symbols & set(model.columns)
-    if len(columns) == 1 and (change := change_to(function, *columns, space)):
+    if len(columns) == 1 and (change := change_to(function, columns.pop(), space)):
         domain = space[change.variable]
         low = domain.low if not domain.low.has(*model.columns) else -oo
         high = domain.high if not domain.high.has(*model.columns) else oo
@@ -123,7 +123,8 @@ def summarize(factorization: Factorization, names: Names) -> Summary:
 
     def total(prefix: str, function: Expr) -> Symbol:
         words = spelled(function) or f"s{len(symbols)}"
-        symbols.append(Total(names.fresh(f"{prefix}_{words}"), real=True))
+        whole = prefix in ("max", "min") and function.is_integer
+        symbols.append(Total(names.fresh(f"{prefix}_{words}"), real=True, integer=whole or None))
         return symbols[-1]
 
     symbols = [count := Total(names.fresh("count"), nonnegative=True)]
@@ -133,7 +134,8 @@ def summarize(factorization: Factorization, names: Names) -> Summary:
     totals = {
         f: count if f == 1 else total(_sum_prefix(f), f) for f in naturals if f not in centred
     }
-    moments, definitions, kernel = [], {}, S.Zero
+    definitions: dict[Symbol, Expr] = {}
+    moments, kernel = [], S.Zero
     for weight, variables in groups:
         pairs = combinations_with_replacement(variables, 2)
         block = Moments(
@@ -196,7 +198,7 @@ def _centred_kernel(
     definitions: dict[Symbol, Expr],
     names: Names,
 ) -> Expr:
-    """The block's part of the kernel, with the square completed. Takes its terms from `naturals`."""
+    """The block's part of the kernel, with the square completed. Its terms leave `naturals`."""
     stand_ins = {u: sp.Dummy(real=True) for u in block.means}
     taken = {f: naturals.pop(f, S.Zero) for f in dict(block.sums())}
     quadratic = sp.Add(*(taken[block.weight * u] * z for u, z in stand_ins.items()))
@@ -222,14 +224,14 @@ def _centred_kernel(
         kernel += quadratic.diff(stand_ins[u], stand_ins[v]) / (2 if u == v else 1) * symbol
     leftover = quadratic.xreplace(at_mean)
     rest = gather(leftover + naturals[block.weight], model.parameters, model.space)
-    naturals[block.weight] = rebuild({f: c for f, c in rest.items() if f != 1})
+    naturals[block.weight] = rebuild(rest)
     return kernel
 
 
 def _spread(
     block: Moments, slopes: dict[Expr, Expr], definitions: dict[Symbol, Expr], names: Names
 ) -> Expr:
-    """c' C c for the scatter matrix C, as a sum of squares: covariates are regressed out in turn."""
+    """c' C c for the scatter matrix C, as a sum of squares: covariates are regressed out."""
 
     def define(prefix: str, words: str, value: Expr) -> Expr:
         if value.is_Atom:

@@ -10,10 +10,10 @@ import sympy as sp
 from sympy import Expr, S, Symbol
 
 from conjsym.algebra import functions as fn
-from conjsym.algebra.change import Change, change_to
+from conjsym.algebra.change import Change
 from conjsym.algebra.expand import Terms, expand_logs, gather, is_zero, rebuild, terms_in
 from conjsym.algebra.region import solve_region
-from conjsym.algebra.space import Domain, Space, candidates
+from conjsym.algebra.space import Domain, Space
 from conjsym.integrals import families
 from conjsym.integrals.match import Match
 from conjsym.language.model import Model
@@ -63,7 +63,7 @@ def textbook_form(
     degroot: Chain, summary: Summary, model: Model, space: Space, names: Names
 ) -> Textbook | None:
     """None where the chain has a part in no named family, or the freed family is not closed."""
-    if degroot.blocks or degroot.divergent:
+    if not degroot.closed_form or degroot.divergent:
         return None
     links = sorted(degroot.links, key=lambda link: model.parameters.index(link.variable))
     slots = [slot for link in links for slot in _slots(link, model, space)]
@@ -77,12 +77,10 @@ def textbook_form(
     freed = _free_links(degroot, written, values, model, space)
     if freed is None:
         return None
-    prior, chain = _prior_of(freed, fields, summary, model, space)
-    posterior = _posterior_of(prior, chain, fields, summary, model, space, names)
-    if posterior is None:
-        return None
+    prior, chain = _prior_of(freed, fields, model)
     start = {field: values[slot] for slot, field in fields.items()}
-    return Textbook(prior, chain, start, *posterior)
+    posterior = _posterior_of(prior, chain, fields, start, summary, model, names)
+    return Textbook(prior, chain, start, *posterior) if posterior else None
 
 
 def _link(chain: Chain, slot: _Slot) -> Match:
@@ -132,7 +130,10 @@ def _name_fields(slots: list[_Slot], model: Model) -> list[Symbol]:
     for slot in slots:
         ambiguous = uses[slot.name] > 1 or (several and isinstance(slot.argument, str))
         name = f"{slot.name}_{slot.parameter}" if ambiguous else slot.name
-        fields.append(Hyperparameter(names.fresh(name, f"prior_{name}"), real=True))
+        whole = isinstance(slot.argument, str) and model.space[slot.parameter].integer
+        fields.append(
+            Hyperparameter(names.fresh(name, f"prior_{name}"), real=True, integer=whole or None)
+        )
     return fields
 
 
@@ -178,7 +179,7 @@ def _free_links(
 
 
 def _prior_of(
-    links: list[Match], fields: dict[_Slot, Symbol], summary: Summary, model: Model, space: Space
+    links: list[Match], fields: dict[_Slot, Symbol], model: Model
 ) -> tuple[Integrand, Chain]:
     """The product of the conditional densities, as a kernel over its normalizer."""
     parameters, declared = model.parameters, model.parameter_space
@@ -225,9 +226,9 @@ def _posterior_of(
     prior: Integrand,
     chain: Chain,
     fields: dict[_Slot, Symbol],
+    start: dict[Symbol, Expr],
     summary: Summary,
     model: Model,
-    space: Space,
     names: Names,
 ) -> tuple[dict[Symbol, Expr], dict[Symbol, Expr]] | None:
     """Multiply by the likelihood, integrate in the same order, and read the arguments off."""
@@ -236,14 +237,8 @@ def _posterior_of(
     for slot, field in fields.items():
         if isinstance(slot.argument, str):
             kind = fn.Greatest if slot.argument == "low" else fn.Least
-            own = (
-                solve_region({**rows, **model.parameter_space}, summary.bounds)
-                if len(model.parameters) == 1
-                else None
-            )
-            limits = _limits_of(slot, summary, own or prior.space(model.parameters), model)
-            moved[field] = Updated(f"new_{field}", real=True)
-            definitions[moved[field]] = fn.extreme(kind, field, *limits)
+            moved[field] = Updated(f"new_{field}", **field.assumptions0)
+            definitions[moved[field]] = fn.extreme(kind, field, start[field])
     wider = {
         new: Domain(
             *((old, sp.oo) if isinstance(definitions[new], fn.Greatest) else (-sp.oo, old)),
@@ -282,13 +277,3 @@ def _posterior_of(
         field: slot.read(_link(posterior, slot), model, after) for slot, field in fields.items()
     }
     return update, definitions | posterior.definitions
-
-
-def _limits_of(slot: _Slot, summary: Summary, space: Space, model: Model) -> list[Expr]:
-    """The bounds that the extremes put on one end of one parameter."""
-    limits = []
-    for bound in summary.bounds:
-        change = change_to(bound.gap, slot.parameter, space) if bound.has(slot.parameter) else None
-        if change and change.rising == (slot.argument == "low"):
-            limits += candidates(change.invert(S.Zero), fn.Greatest if change.rising else fn.Least)
-    return limits

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -23,17 +24,33 @@ class Call(Expr):
 class OverRows(Expr):
     """The sum, product, max or min of a function over the rows: kind, function, row count."""
 
-    is_commutative = True
+    is_commutative = is_open_ended = True
 
     @classmethod
     def of(cls, kind: str, function: Expr, count: Expr) -> "OverRows":
         return cls(sp.core.symbol.Str(kind), function, count)
 
 
+class InOrder(Expr):
+    """A sum whose terms, and the sums inside them, stay as they are given."""
+
+    is_commutative = True
+
+
+class Times(Expr):
+    """A product whose factors stay apart, and in the order given."""
+
+    is_commutative = True
+
+
+class Figure(sp.Dummy):
+    """A number put in for a symbol, named by its digits. No two are equal, so none merge."""
+
+
 class Integral(Expr):
     """An integral or sum that is only displayed: integrand, variable, low, high, whole numbers?"""
 
-    is_commutative = True
+    is_commutative = is_open_ended = True
 
     @classmethod
     def of(cls, integrand: Expr, variable: Symbol, domain: Domain) -> "Integral":
@@ -61,7 +78,11 @@ class Condition:
 
 @dataclass(frozen=True)
 class Relation:
-    """Sides joined by one sign: =, ≈, ∝, ~, -> or :=, the last of which defines its left side."""
+    """Sides joined by one sign.
+
+    "=" claims an identity, ":=" defines its left side, "=0" states an equation to solve, and
+    "≈" holds to the digits shown. The others are "~" and "->".
+    """
 
     sign: str
     sides: tuple[Expr | Named, ...]
@@ -72,7 +93,7 @@ class Code:
     text: str
 
 
-Inline = str | Expr | Relation | Within | Condition | Named | Code
+Inline: TypeAlias = str | Expr | Relation | Within | Condition | Named | Code
 
 
 @dataclass(frozen=True)
@@ -87,7 +108,7 @@ class Display:
     lines: tuple[Relation, ...]
 
 
-Block = Paragraph | Display | Code
+Block = Paragraph | Display
 
 
 @dataclass(frozen=True)
@@ -103,6 +124,8 @@ class Document:
     source: str  # the model as it was typed
     sections: tuple[Section, ...]
     numbered: bool = False
+    symbols: tuple[Symbol, ...] = ()  # the user's
+    columns: tuple[Symbol, ...] = ()  # those of them that differ from row to row
 
 
 def says(*parts: Inline | Sequence[Inline]) -> Paragraph:
@@ -124,8 +147,13 @@ def define(name: Expr, *values: Expr) -> Relation:
     return Relation(":=", equal(name, *values).sides)
 
 
-def joined(items: Iterable[Inline], last: str = " and ") -> list[Inline]:
-    parts: list[Inline] = [part for item in items for part in (", ", item)][1:]
-    if len(parts) > 2:
-        parts[-2] = last
-    return parts
+def joined(items: Iterable[Inline | list[Inline]]) -> list[Inline]:
+    """a, b and c."""
+    phrases = [item if isinstance(item, list) else [item] for item in items]
+    links = ["", *[", "] * (len(phrases) - 2), " and "]
+    return [
+        part
+        for link, phrase in zip(links, phrases, strict=False)
+        for part in (link, *phrase)
+        if part != ""
+    ]

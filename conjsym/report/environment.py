@@ -4,16 +4,20 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from jinja2 import Template
+    from jinja2 import Environment, Template
+
+
+def template(name: str) -> "Template":
+    return _environment().get_template(name)
 
 
 @cache
-def template(name: str) -> "Template":
+def _environment() -> "Environment":
     import jinja2  # the plain report needs no template, and should not wait for this import
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("conjsym.templates", "."),
-        autoescape=name.endswith(".html.j2"),
+        autoescape=False,  # each format escapes text itself, before it joins it to formulas
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -25,7 +29,7 @@ def template(name: str) -> "Template":
         "quoted": _quoted,
         "packed": _packed,
     }
-    return environment.get_template(name)
+    return environment
 
 
 def _typed(names: list[str], annotation: str = "Real") -> str:

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from conjsym.algebra.functions import LogTotal
 from conjsym.algebra.text import domain_text, text
 from conjsym.language.model import Model
 from conjsym.report import summary
-
 from conjsym.report.notation import PriorNotation, family_name, law
 from conjsym.report.plain import inline_text
 
@@ -21,7 +19,7 @@ def model_facts(model: Model) -> dict[str, Any]:
         "domains": {
             symbol.name: domain_text(symbol, domain) for symbol, domain in model.space.items()
         },
-        "conventions": list(model.conventions),
+        "conventions": [f"{text(e)} {words}" for e, words in model.conventions],
         "mass_verified": model.mass_verified,
     }
 
@@ -47,12 +45,13 @@ def prior_facts(notation: PriorNotation) -> dict[str, Any]:
             "family": family_name(prior),
             "kernel": inline_text(notation.kernel),
             "normalizer": inline_text(notation.normalizer_value),
-            "closed_form": not prior.chain.blocks and not prior.chain.log_constant.has(LogTotal),
+            "closed_form": prior.chain.closed_form,
             "proper_when": proper,
             "update": [inline_text(line) for line in updates],
             "definitions": [inline_text(line) for line in notation.centred_by_sums()],
             "distributions": [
-                inline_text(law(link, values, prior.model.parameters)) for link in prior.chain.links
+                inline_text(law(link, values, prior.model.parameters))
+                for link in prior.chain.named_links
             ],
             "hyperparameters": [field.name for field in prior.fields],
         },

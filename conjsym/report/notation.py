@@ -23,6 +23,7 @@ from conjsym.report.document import (
     Within,
     define,
 )
+from conjsym.report.symbols import spelt_out
 
 # Each of our symbols, then what to use if the model has taken it.
 LETTERS = {
@@ -40,18 +41,45 @@ LETTERS = {
 }
 
 
+# In a worked derivation the hyperparameters have the letters that textbooks give them.
+TEXTBOOK_LETTERS = {
+    "shape": ("alpha", "a", "alpha_0"),
+    "rate": ("beta", "b", "beta_0"),
+    "scale": ("beta", "b", "beta_0"),
+    "sd": ("tau", "s", "tau_0"),
+    "loc": ("mu_0", "m_0"),
+    "count": ("kappa", "kappa_0"),
+    "concentration": ("kappa_0", "c"),
+    "minimum": ("c", "l"),
+    "maximum": ("d", "r"),
+    "slope": ("gamma", "gamma_0"),
+    "a": ("a", "alpha"),
+    "b": ("b", "beta"),
+    "p": ("nu", "q"),
+}
+
+
 class Notation:
     """`renamed` maps our names (S, phi, shape, ...) to the ones that a course uses."""
 
     def __init__(self, model: Model, renamed: Mapping[str, str] | None = None) -> None:
         self.model, self.renamed = model, dict(renamed or {})
-        self.names = Names([*model.space, *model.lets, *map(Symbol, self.renamed.values())])
+        taken = [spelt_out(symbol.name) for symbol in (*model.space, *model.lets)]
+        for ours, theirs in self.renamed.items():
+            if not theirs.isidentifier() or spelt_out(theirs) in taken:
+                fault = "is already in use" if theirs.isidentifier() else "is not a name"
+                raise ValueError(f"cannot write {ours} as {theirs!r}, which {fault}")
+            taken.append(spelt_out(theirs))
+        self.names = Names(map(Symbol, taken))
         self.letters = {
             ours: (Hyperparameter if ours in "ny" else Symbol)(
-                self.renamed.get(ours) or self.names.fresh(*choices), real=True
+                self._choose(ours, choices), real=True
             )
             for ours, choices in LETTERS.items()
         }
+
+    def _choose(self, ours: str, choices: Iterable[str]) -> str:
+        return self.renamed.get(ours) or self.names.fresh(*choices)
 
     def __getitem__(self, ours: str) -> Symbol:
         return self.letters[ours]
@@ -68,12 +96,22 @@ class Notation:
         head = "p" if model.distribution else "L"
         return Call.of(head, model.data, (*model.parameters, *model.covariates))
 
+    @property
+    def likelihood(self) -> Call:
+        """One row's, which is the density unless the row may be censored."""
+        model = self.model
+        return (
+            Call.of("L", model.observed, self.density.args[2]) if model.censoring else self.density
+        )
+
     def domains(self, symbols: Iterable[Symbol]) -> list[Inline]:
         return [Within(symbol, self.model.space[symbol]) for symbol in symbols]
 
 
 class PriorNotation(Notation):
-    def __init__(self, prior: ConjugatePrior, renamed: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, prior: ConjugatePrior, renamed: Mapping[str, str] | None = None, letters: bool = False
+    ) -> None:
         super().__init__(prior.model, renamed)
         self.prior, summary, factorization = prior, prior.summary, prior.factorization
         extremes = list(summary.extremes.items())
@@ -92,10 +130,30 @@ class PriorNotation(Notation):
             s: self.over_rows("max" if e.greatest else "min", e.function) for s, e in extremes
         }
         self.y_of = y_of | {S.One: self["n"]}
+        for symbol in (*summary.fields, *summary.definitions, *prior.degroot.definitions):
+            head, _, tail = symbol.name.partition("_")
+            self.imagined.setdefault(symbol, Symbol(f"{head}0_{tail}".rstrip("_"), real=True))
         self.fields = {
-            field: Hyperparameter(self.renamed.get(field.name, field.name), real=True)
+            field: Hyperparameter(self._field_name(field, letters), real=True)
             for field in (prior.textbook.start if prior.textbook else ())
         }
+        if unknown := self.renamed.keys() - {*LETTERS, *map(str, self.fields)}:
+            choices = ", ".join([*LETTERS, *map(str, self.fields)])
+            raise ValueError(
+                f"there is no symbol {min(unknown)!r} to rename: choose from {choices}"
+            )
+
+    def _field_name(self, field: Symbol, letters: bool) -> str:
+        if not letters:
+            return self.renamed.get(field.name, field.name)
+        kind, _, owner = field.name.removeprefix("prior_").partition("_")
+        if any(link.arguments[-1] == field**-2 for link in self.prior.chain.links):
+            kind = "sd"
+        choices = TEXTBOOK_LETTERS.get(kind, (kind,))
+        owner = owner.replace("_on_", "_")
+        return self._choose(
+            field.name, [f"{c.partition('_')[0]}_{owner}" if owner else c for c in choices]
+        )
 
     def over_rows(self, kind: str, function: Expr) -> Expr:
         return OverRows.of(kind, function, self["m"])
@@ -110,7 +168,7 @@ class PriorNotation(Notation):
 
     def product(self, log_value: Expr) -> Expr:
         """The exponential of a sum of logs, with the powers of each base gathered."""
-        return exponentiate(log_value)
+        return exponentiate(sp.expand_log(log_value) if log_value.is_number else log_value)
 
     @property
     def kernel(self) -> Expr:
@@ -140,13 +198,16 @@ class PriorNotation(Notation):
         for block in self.prior.summary.moments:
             total = self.y_of[block.weight]
             first = {u: self.y_of[block.weight * u] for u in block.means}
-            lines += [define(mean, first[u] / total) for u, mean in block.means.items()]
+            lines += [
+                define(self.imagined[mean], first[u] / total) for u, mean in block.means.items()
+            ]
             for (u, v), symbol in block.scatter.items():
                 second = self.y_of.get(block.weight * u * v, first[u])
-                lines.append(define(symbol, second - first[u] * first[v] / total))
+                lines.append(define(self.imagined[symbol], second - first[u] * first[v] / total))
         named = self.prior.summary.definitions | self.prior.degroot.definitions
         return lines + [
-            define(symbol, value.xreplace(self.imagined)) for symbol, value in named.items()
+            define(self.imagined[symbol], value.xreplace(self.imagined))
+            for symbol, value in named.items()
         ]
 
     def centred_by_rows(self) -> list[Relation]:
@@ -160,7 +221,14 @@ class PriorNotation(Notation):
             for (u, v), symbol in block.scatter.items():
                 deviations = (u - block.means[u]) * (v - block.means[v])
                 lines.append(define(symbol, self.over_rows("sum", weight * deviations)))
-        return lines
+        named = self.prior.summary.definitions | (
+            self.prior.textbook.definitions if self.prior.textbook else {}
+        )
+        bounds = fn.Greatest, fn.Least
+        values = self.observed | self.fields
+        return lines + [
+            define(s, e.xreplace(values)) for s, e in named.items() if not isinstance(e, bounds)
+        ]
 
     def updates(self) -> list[Relation]:
         """Each textbook hyperparameter with its new value."""
@@ -220,7 +288,7 @@ def law(link: Match, values: Mapping[Symbol, Expr], parameters: Iterable[Symbol]
 
 def family_name(prior: ConjugatePrior) -> str | None:
     chain, parameters = prior.chain, prior.model.parameters
-    if chain.blocks or chain.divergent:
+    if not chain.closed_form or chain.divergent:
         return None
     groups: list[list[Match]] = []
     for link in chain.links:

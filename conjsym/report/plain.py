@@ -19,7 +19,7 @@ from conjsym.report.document import (
 )
 
 WIDTH = 88
-_SIGNS = {":=": "=", "=0": "=", "≈": "=", "∝": "propto"}
+_SIGNS = {":=": "=", "=0": "=", "≈": "="}
 
 
 class _Printer(TextPrinter):
@@ -27,6 +27,22 @@ class _Printer(TextPrinter):
         head, arguments, given = call.args
         inside = self.stringify(arguments, ", ") + f" | {self.stringify(given, ', ')}" * bool(given)
         return f"{head}({inside})" if head.name else inside
+
+    def _print_InOrder(self, total: Expr) -> str:
+        terms = (f"({self._print(t)})" if t.is_Add else self._print(t) for t in total.args)
+        return " + ".join(terms).replace("+ -", "- ")
+
+    def _print_Times(self, product: Expr) -> str:
+        loose = (
+            f.is_Add or (i > 0 and f.could_extract_minus_sign()) for i, f in enumerate(product.args)
+        )
+        return "*".join(
+            f"({self._print(f)})" if wrap else self._print(f)
+            for f, wrap in zip(product.args, loose, strict=True)
+        )
+
+    def _print_Figure(self, figure: Expr) -> str:
+        return f"({figure.name})" if figure.name.startswith("-") else figure.name
 
     def _print_OverRows(self, over: Expr) -> str:
         return f"{over.args[0]}({self._print(over.args[1])})"
@@ -74,8 +90,6 @@ def _fill(text: str, indent: str, further: str, width: int) -> str:
 
 
 def _block(block: Block, indent: str, width: int) -> str:
-    if isinstance(block, Code):
-        return textwrap.indent(printable(block.text), indent + "  ")
     if isinstance(block, Display):
         return "\n".join(_formula(inline_text(line), indent + "  ", width) for line in block.lines)
     words = (
@@ -114,7 +128,7 @@ def _formula(formula: str, indent: str, width: int) -> str:
 
 
 def render(document: Document, colour: bool = False, width: int = WIDTH) -> str:
-    chunks = [_block(Code(document.source.strip()), "", width)] if document.numbered else []
+    chunks = [printable(document.source.strip())] if document.numbered else []
     for number, section in enumerate(document.sections, 1):
         title = f"{number}. {section.title}" if document.numbered else section.title
         lines = [f"\033[1m{title}\033[0m" if colour else title]

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 
+import sympy as sp
 from sympy import Symbol
 
 from conjsym.analysis.refutation import Obstruction
 from conjsym.priors.conjugate import ConjugatePrior
 from conjsym.report.document import Block, Code, Inline, Paragraph, Relation, joined, says
 from conjsym.report.notation import PriorNotation, family_name, law
-
-import sympy as sp
 
 
 def argument(obstruction: Obstruction) -> Paragraph:
@@ -44,12 +43,14 @@ def argument(obstruction: Obstruction) -> Paragraph:
             middle = [
                 "In it ", variable, " and ", index, " meet in the exponent ", witness,
                 ". Each of the infinitely many values of ", index,
-                " gives an exponential with its own rate, and such exponentials are linearly independent",
+                " gives an exponential with its own rate, and such exponentials are linearly "
+                "independent",
             ]  # fmt: skip
         case "levi_civita":
             middle = [
                 "It depends on ", variable, " and ", index, " only through ", witness,
-                ". By Levi-Civita's theorem such a function splits into finitely many products only if "
+                ". By Levi-Civita's theorem such a function splits into finitely many products "
+                "only if "
                 "it is an exponential polynomial, and the log of this tail is not one",
             ]  # fmt: skip
     return says(opening, middle, ". So no finite set of statistics spans the log-density.")
@@ -80,10 +81,14 @@ def ways_forward(remedies: Mapping[tuple[Symbol, ...], ConjugatePrior]) -> list[
     if single := next((known[0] for known in remedies if len(known) == 1), None):
         blocks.append(
             says(
-                "To learn ", single, " as well, give that module's Prior a grid of values of it, and weigh them by their evidence: ",
-                Code(f'prior.grid_posterior("{single}", ...)'), ".",
+                "To learn ",
+                single,
+                " as well, give that module's Prior a grid of values of it, and weigh them by "
+                "their evidence: ",
+                Code(f'prior.grid_posterior("{single}", ...)'),
+                ".",
             )
-        )  # fmt: skip
+        )
     else:
         blocks.append(says("Keep the rows, and compute the posterior on a grid or by MCMC."))
     return blocks

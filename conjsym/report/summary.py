@@ -4,13 +4,13 @@ import sympy as sp
 from sympy import Expr
 
 from conjsym.algebra import functions as fn
-from conjsym.algebra.text import listing
 from conjsym.priors.conjugate import ConjugatePrior
 from conjsym.report.document import (
     Block,
     Call,
     Condition,
     Inline,
+    InOrder,
     Relation,
     Section,
     define,
@@ -36,7 +36,9 @@ def likelihood_section(notation: Notation) -> Section:
     domains = notation.domains((*model.observed, *model.parameters))
     blocks.append(says("for ", joined(domains), roles, "."))
     if model.conventions:
-        blocks.append(says(f"Here {listing(list(model.conventions))}."))
+        blocks.append(
+            says("Here ", joined([e, f" {words}"] for e, words in model.conventions), ".")
+        )
     if model.lets:
         blocks.append(shows(*(define(name, value) for name, value in model.lets.items())))
     if not model.mass_verified:
@@ -48,12 +50,15 @@ def kind_of_family(prior: ConjugatePrior) -> str:
     dimension = prior.factorization.dimension
     if prior.factorization.extremes:
         return f"A moving support, with a statistic of dimension {dimension}"
-    return f"A{' curved' if prior.identifiability.curved else 'n'} exponential family of dimension {dimension}"
+    return (
+        f"A{' curved' if prior.identifiability.curved else 'n'} exponential family of dimension "
+        f"{dimension}"
+    )
 
 
 def factor_lines(notation: PriorNotation) -> list[Relation]:
     """S, eta, phi and h."""
-    factorization, model = notation.prior.factorization, notation.model
+    factorization = notation.prior.factorization
     count, data_terms = len(notation.statistics), len(factorization.terms)
     lines = [
         define(s, f) for s, f in zip(notation.indexed("S", count), notation.statistics, strict=True)
@@ -61,16 +66,7 @@ def factor_lines(notation: PriorNotation) -> list[Relation]:
     etas = notation.indexed("eta", count)[:data_terms]
     lines += [define(eta, t.natural) for eta, t in zip(etas, factorization.terms, strict=True)]
     lines.append(define(notation["phi"], factorization.log_partition))
-    base = notation.product(factorization.log_base)
-    return [
-        *lines,
-        define(
-            Call.of(notation["h"], [c for c in model.columns if base.has(c)])
-            if base.has(*model.columns)
-            else notation["h"],
-            base,
-        ),
-    ]
+    return [*lines, define(notation["h"], notation.product(factorization.log_base))]
 
 
 def canonical_form(notation: PriorNotation) -> Expr:
@@ -78,12 +74,12 @@ def canonical_form(notation: PriorNotation) -> Expr:
     pairs = zip(
         notation.indexed("S", count), notation.indexed("eta", count)[:data_terms], strict=False
     )
-    return sp.Mul(notation["h"], sp.exp(sp.Add(*(s * eta for s, eta in pairs), -notation["phi"])))
+    return notation["h"] * sp.exp(InOrder(*(s * eta for s, eta in pairs), -notation["phi"]))
 
 
 def propriety(notation: PriorNotation) -> list[Inline]:
     """When DeGroot's prior is proper, as the words after "proper"."""
-    prior, chain = notation.prior, notation.prior.degroot
+    chain = notation.prior.degroot
     if chain.divergent:
         parameter, reason = chain.divergent
         return [
@@ -98,14 +94,18 @@ def propriety(notation: PriorNotation) -> list[Inline]:
     return ["when ", *joined(conditions)] if conditions else ["for any rows"]
 
 
-def index_update(notation: PriorNotation) -> Relation:
+def updated_index(notation: PriorNotation) -> list[Expr]:
     after = [notation["n"] + notation["m"]]
     for y, kind, statistic in zip(notation.ys, notation.kinds, notation.statistics, strict=True):
         new = notation.over_rows(kind, statistic)
         after.append(
             y + new if kind == "sum" else (fn.Greatest if kind == "max" else fn.Least)(y, new)
         )
-    return Relation("->", (sp.Tuple(*notation.index), sp.Tuple(*after)))
+    return after
+
+
+def index_update(notation: PriorNotation) -> Relation:
+    return Relation("->", (sp.Tuple(*notation.index), sp.Tuple(*updated_index(notation))))
 
 
 def support_of(notation: PriorNotation) -> list[Inline]:
@@ -115,17 +115,9 @@ def support_of(notation: PriorNotation) -> list[Inline]:
 
 def prior_sections(notation: PriorNotation) -> list[Section]:
     prior, model = notation.prior, notation.model
+    where = " on its support" * bool(prior.factorization.extremes)
     factors: list[Block] = [
-        says(
-            equal(
-                notation.density
-                if not model.censoring
-                else Call.of("L", model.observed, model.parameters),
-                canonical_form(notation),
-            ),
-            " on its support" * bool(prior.factorization.extremes),
-            ", with",
-        ),
+        says(equal(notation.likelihood, canonical_form(notation)), f"{where}, with"),
         shows(*factor_lines(notation)),
     ]
     if prior.identifiability.blind_directions:
@@ -147,9 +139,9 @@ def prior_sections(notation: PriorNotation) -> list[Section]:
             ":",
         ),
         shows(
-            equal(density, notation.kernel / notation.normalizer),
+            define(density, notation.kernel / notation.normalizer),
             equal(notation.normalizer, notation.normalizer_value),
-            *(law(link, notation.imagined, model.parameters) for link in prior.degroot.links),
+            *(law(link, notation.imagined, model.parameters) for link in prior.degroot.named_links),
             *notation.centred_by_sums(),
         ),
     ]
@@ -159,10 +151,7 @@ def prior_sections(notation: PriorNotation) -> list[Section]:
     update: list[Block] = [shows(index_update(notation))]
     if prior.textbook:
         laws = [law(link, notation.fields, model.parameters) for link in prior.chain.links]
-        update += [
-            says("In textbook hyperparameters, with ", joined(laws), ":"),
-            shows(*notation.updates()),
-        ]
+        update += [says("In textbook hyperparameters:"), shows(*laws, *notation.updates())]
         if centred := notation.centred_by_rows():
             update.append(says("where ", joined(centred), "."))
     name = family_name(prior)

@@ -219,6 +219,28 @@ class _LogOdds(_Log):
 
 
 @dataclass
+class _Unruly(_Mapped):
+    """The base, whose variance, and perhaps mean, are known to be infinite or undefined."""
+
+    variance: float
+    expectation: float | None = None
+
+    def _forward(self, u: Real) -> Real:
+        return u
+
+    def _backward(self, x: Real) -> tuple[Real, Real]:
+        return x, 0.0
+
+    def mean(self) -> Real:
+        if self.expectation is None:
+            return self.base.mean()
+        return np.full(np.shape(self._centre()), self.expectation)[()]
+
+    def var(self) -> Real:
+        return np.full(np.shape(self._centre()), self.variance)[()]
+
+
+@dataclass
 class _Truncated(Distribution):
     """The base, given that it lies above low and at most at high."""
 
@@ -282,11 +304,8 @@ class _Circular(Distribution):
     @cached_property
     def _resultant(self) -> Real:
         ndim = np.ndim(self.base._centre())
-        cosine, sine = (
-            _expect(lambda pick, wave=wave: wave(pick(self.base)), ndim)
-            for wave in (np.cos, np.sin)
-        )  # type: ignore[misc]
-        return cosine + 1j * sine
+        cosine = _expect(lambda pick: np.cos(pick(self.base)), ndim)
+        return cosine + 1j * _expect(lambda pick: np.sin(pick(self.base)), ndim)
 
     def support(self) -> tuple[Real, Real]:
         return self.mean() - np.pi, self.mean() + np.pi

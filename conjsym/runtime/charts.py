@@ -12,7 +12,13 @@ from conjsym.runtime.values import Real, _quietly
 # A log kernel gives its terms unsummed, because the largest of them sets the rounding error.
 _LogKernel: TypeAlias = Callable[..., Sequence[Real]]
 
-_IMPROPER = "the prior is improper, or too nearly so to normalize: its density does not fall off"
+
+def _improper(log_kernel: _LogKernel, axis: int | None = 0, end: Real = None) -> ValueError:
+    name = "its parameters" if axis is None else log_kernel.__code__.co_varnames[axis]
+    where = f"in {name}" if end is None else f"as {name} goes to {end:g}"
+    return ValueError(
+        f"the prior is improper, or too nearly so: its density does not fall off {where}"
+    )
 
 
 def _by_kind(low: Real, high: Real, *forms: Callable[[], Real]) -> Real:
@@ -89,7 +95,7 @@ def _search_mode(
             low, high = np.array(distribution.support())
             v = np.reshape([next(coordinates) for _ in np.ravel(low)], np.shape(low))
             x = _from_line(v, low, high)
-            return (np.round(x) if hasattr(distribution, "pmf") else x)[()]
+            return np.round(x) if hasattr(distribution, "pmf") else x[()]
 
         return chain(pick)
 

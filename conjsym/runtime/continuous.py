@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from conjsym.runtime.distribution import Distribution, _Nodes
-from conjsym.runtime.formulas import _log_exprel, _wrapped
+from conjsym.runtime.formulas import _beta_below, _log_exprel, _wrapped
 from conjsym.runtime.values import Real, _quietly, _where
 
 
@@ -146,9 +146,7 @@ class _BetaPrime(Distribution):
 
     @_quietly
     def cdf(self, x: Real) -> Real:
-        x = np.maximum(x, 0.0)
-        low = scipy.special.betainc(self.a, self.b, x / (1 + x))
-        return _where(x < 1, low, scipy.special.betaincc(self.b, self.a, 1 / (1 + x)))
+        return _beta_below(self.a, self.b, np.maximum(x, 0.0))
 
     @_quietly
     def sf(self, x: Real) -> Real:

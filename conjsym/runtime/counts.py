@@ -1,12 +1,15 @@
 """The discrete families of the table of integrals."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy
 
 from conjsym.runtime.distribution import _Discrete, _on_counts
+from conjsym.runtime.formulas import _beta_below
+from conjsym.runtime.mixtures import _Finite, _in_front
 from conjsym.runtime.values import Real, _quietly, _where
 
 
@@ -57,12 +60,10 @@ class _NegativeBinomial(_Discrete):
         return _on_counts(x, ways - self.r * np.log1p(self.odds) - x * np.log1p(1 / self.odds))
 
     def cdf(self, x: Real) -> Real:
-        below = scipy.special.betaincc(self._past(x), self.r, self.odds / (1 + self.odds))
-        return _where(np.less(x, 0), 0.0, below)
+        return _where(np.less(x, 0), 0.0, _beta_below(self.r, self._past(x), 1 / self.odds))
 
     def sf(self, x: Real) -> Real:
-        above = scipy.special.betainc(self._past(x), self.r, self.odds / (1 + self.odds))
-        return _where(np.less(x, 0), 1.0, above)
+        return _where(np.less(x, 0), 1.0, _beta_below(self._past(x), self.r, self.odds))
 
     def _past(self, x: Real) -> Real:
         return np.floor(np.minimum(x, 1e100)) + 1
@@ -75,6 +76,36 @@ class _NegativeBinomial(_Discrete):
 
     def _draw(self, shape: Any, rng: Any) -> Real:
         return rng.poisson(rng.standard_gamma(self.r, shape) * self.odds)
+
+
+@dataclass
+class _Integers(_Discrete):
+    """Each whole number from low to high is as likely as any other."""
+
+    low: Real
+    high: Real
+
+    def support(self) -> tuple[Real, Real]:
+        return self.low, self.high
+
+    def logpdf(self, x: Real) -> Real:
+        height = _where(np.less_equal(x, self.high), -np.log1p(self.high - self.low), -np.inf)
+        return _on_counts(np.subtract(x, self.low), height)
+
+    def cdf(self, x: Real) -> Real:
+        return np.clip((np.floor(x) - self.low + 1) / (self.high - self.low + 1), 0, 1)
+
+    def sf(self, x: Real) -> Real:
+        return 1 - self.cdf(x)
+
+    def mean(self) -> Real:
+        return (self.low + self.high) / 2
+
+    def var(self) -> Real:
+        return (self.high - self.low) * (self.high - self.low + 2) / 12
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        return self.low + np.floor(rng.random(shape) * (self.high - self.low + 1))
 
 
 def _log_choose(n: Real, k: Real) -> Real:
@@ -137,17 +168,15 @@ class _BetaBinomial(_Discrete):
         return _on_counts(x, _where(x <= self.n, _log_choose(self.n, x) + chance, -np.inf))
 
     def cdf(self, x: Real) -> Real:
-        return self._accumulated(np.floor(x) + 1, 1)
+        return self._table.cdf(x)
 
     def sf(self, x: Real) -> Real:
-        return self._accumulated(self.n - np.floor(x), -1)
+        return self._table.sf(x)
 
-    def _accumulated(self, count: Real, direction: int) -> Real:
-        """The total mass of so many values, counted from one end."""
-        count = np.clip(count, 0, self.n + 1) + 0 * self.mean()
-        steps = np.arange(-1.0, np.max(count)).reshape((-1,) + (1,) * np.ndim(count))
-        totals = self.pdf(steps if direction > 0 else self.n - steps).cumsum(axis=0)
-        return np.minimum(np.take_along_axis(totals, np.intp(count)[None], 0)[0], 1)
+    @cached_property
+    def _table(self) -> _Finite:
+        values = _in_front(np.arange(np.max(self.n) + 1.0), np.ndim(self.mean()))
+        return _Finite(values, self.logpdf(values))
 
     def mean(self) -> Real:
         return self.n * self.a / (self.a + self.b)

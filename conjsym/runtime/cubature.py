@@ -9,8 +9,8 @@ import numpy as np
 import scipy
 
 from conjsym.runtime.charts import (
-    _IMPROPER,
     _from_line,
+    _improper,
     _log_slope,
     _LogKernel,
     _summed,
@@ -29,6 +29,7 @@ class _Surface:
     log_kernel: _LogKernel
     bounds: Sequence[tuple[float, float]]
     arguments: Sequence[float]
+    concave: bool  # known to have one peak, so that no search for others is needed
 
     def place(self, v: Real) -> list[Real]:
         return [_from_line(v[..., i], *bounds) for i, bounds in enumerate(self.bounds)]
@@ -44,12 +45,15 @@ class _Surface:
     @cached_property
     def peaks(self) -> list[tuple[Real, Real]]:
         """Each peak that holds mass, highest first, with the covariance of Laplace's method."""
-        scatter, orthant = _scatter(len(self.bounds))
-        starts = np.where(orthant, self.height(scatter), -np.inf).argmax(axis=1)
-        places, frames, heights, arrived = _climb(self.height, scatter[starts])
+        scatter = _scatter(len(self.bounds))
+        starts = scatter[np.argsort(-self.height(scatter))[: 1 if self.concave else 48]]
+        places, frames, heights, arrived = _climb(self.height, starts)
+        if not self.concave and len(rivals := self._rivals(places[heights.argmax()])):
+            both = zip((places, frames, heights, arrived), _climb(self.height, rivals), strict=True)
+            places, frames, heights, arrived = map(np.concatenate, both)
         order = np.argsort(-heights)
         if not arrived[order[0]]:
-            raise ValueError(_IMPROPER)
+            raise _improper(self.log_kernel, None)
         found: list[tuple[Real, Real]] = []
         for i in order[arrived[order] & (heights[order] > heights.max() - 40)]:
             gaps = (places[i] - place for place, _ in found)
@@ -58,6 +62,14 @@ class _Surface:
         self._probe(found[0][0])
         return found
 
+    def _rivals(self, peak: Real) -> Real:
+        """The other local peaks on the lines through this one: places to climb from."""
+        offsets = np.sinh(np.linspace(-3, 3, 121))[:, None, None]
+        lines = peak + offsets * np.eye(len(peak))
+        heights, noise = self.measure(lines)
+        local = heights[1:-1] > np.maximum(heights[:-2], heights[2:]) + 10 * noise[1:-1]
+        return lines[1:-1][local & (np.abs(offsets[1:-1, 0]) > 0.06)][:12]
+
     def _probe(self, peak: Real) -> None:
         """Far out along each axis the height must fall, however low it has already got."""
         size = len(peak)
@@ -65,16 +77,15 @@ class _Surface:
         aside = np.array([-8.0, -3, 0, 3, 8])[:, None, None] * (1 - np.abs(axes))
         heights = self.measure(peak + aside + axes * np.array([20.0, 25, 100, 200])[:, None])[0]
         far, near = heights[..., 3] - heights[..., 2], heights[..., 1] - heights[..., 0]
-        if np.any((np.where(np.isnan(far), near, far) > -0.005) & (heights[..., 1] > -1e15)):
-            raise ValueError(_IMPROPER)
+        level = (np.where(np.isnan(far), near, far) > -0.005) & (heights[..., 1] > -1e15)
+        for way in np.flatnonzero(level.any(axis=1)).tolist():
+            raise _improper(self.log_kernel, way % size, self.bounds[way % size][int(way < size)])
 
 
 @cache
-def _scatter(size: int) -> tuple[Real, Real]:
-    """Points to start from, and which of them lie in each orthant of the first few axes."""
-    points = 2 * np.random.default_rng(0).standard_normal((64 * size, size))
-    codes = (points[:, :4] > 0) @ 2 ** np.arange(min(size, 4))
-    return points, codes == np.unique(codes)[:, None]
+def _scatter(size: int) -> Real:
+    """Points to start from."""
+    return 2 * np.random.default_rng(0).standard_normal((48 * size, size))
 
 
 def _climb(height: Callable[[Real], Real], places: Real) -> tuple[Real, Real, Real, Real]:
@@ -147,12 +158,12 @@ class _Patch:
                 raise ValueError("the normalizer could not be computed to its promised accuracy")
             self.step /= 2
         lost = np.pad(np.isnan(heights), 1, constant_values=True)
-        beside = sum(np.roll(lost, k, axis) for axis in range(size) for k in (1, -1))
+        beside: Real = sum(np.roll(lost, k, axis) for axis in range(size) for k in (1, -1))
         if (
             _log_sum_exp(np.where(beside[(slice(1, -1),) * size], self.logs, -np.inf))
             > self.log_total - 15
         ):
-            raise ValueError(_IMPROPER)
+            raise _improper(surface.log_kernel, None)
 
     def _reach(self) -> list[tuple[float, float]]:
         """How far each axis must run for the height to become negligible."""
@@ -285,12 +296,17 @@ class _Joint:
         log_kernel: _LogKernel,
         bounds: Sequence[tuple[Real, Real]],
         *arguments: Real,
+        concave: bool = False,
     ) -> None:
         members = np.broadcast(*(end for pair in bounds for end in pair), *arguments)
         self.shape, size = members.shape, 2 * len(bounds)
         self.bounds, self._rules = bounds, cache(self._rule)
         self.members = [
-            method(_Surface(log_kernel, list(zip(m[:size:2], m[1:size:2], strict=True)), m[size:]))
+            method(
+                _Surface(
+                    log_kernel, list(zip(m[:size:2], m[1:size:2], strict=True)), m[size:], concave
+                )
+            )
             for m in members
         ]
         self.log_total = self._gather([member.log_total for member in self.members])[()]

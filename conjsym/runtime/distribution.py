@@ -52,15 +52,15 @@ class Distribution:
 
     def ppf(self, q: Real) -> Real:
         q = np.asarray(q)
-        low, high = self.support()
-        found = _first_where(lambda x: self.cdf(x) >= q * (1 - 1e-14), low, high)
-        return np.select([(q > 0) & (q < 1), q == 0, q == 1], [found, low, high], np.nan)[()]
+        return _quantile(q, self._first(lambda x: self.cdf(x) >= q * (1 - 1e-14)), *self.support())
 
     def isf(self, q: Real) -> Real:
         q = np.asarray(q)
-        low, high = self.support()
-        found = _first_where(lambda x: self.sf(x) <= q * (1 + 1e-14), low, high)
-        return np.select([(q > 0) & (q < 1), q == 0, q == 1], [found, high, low], np.nan)[()]
+        found = self._first(lambda x: self.sf(x) <= q * (1 + 1e-14))
+        return _quantile(q, found, *reversed(self.support()))
+
+    def _first(self, reached: Callable[[Real], Real]) -> Real:
+        return _first_where(reached, *self.support())
 
     def median(self) -> Real:
         return self.ppf(0.5)
@@ -134,6 +134,9 @@ class _Discrete(Distribution):
     def _centre(self) -> Real:
         return np.round(self.mean())
 
+    def _first(self, reached: Callable[[Real], Real]) -> Real:
+        return _first_whole(reached, self._centre(), *self.support())
+
     def _nodes(self, level: int, ndim: int) -> _Nodes:
         first, last = self.ppf(1e-17), self.isf(1e-17)
         points = first + np.arange(np.max(last - first) + 1).reshape((-1,) + (1,) * ndim)
@@ -151,6 +154,27 @@ def _drawing(size: Any, batch: tuple[int, ...], rng: Any) -> _Pick:
 
 def _on_counts(x: Real, log_mass: Real) -> Real:
     return _where((x >= 0) & _whole(x) & (x < np.inf), log_mass, -np.inf)
+
+
+def _quantile(q: Real, inside: Real, at_zero: Real, at_one: Real) -> Real:
+    return np.select([(q > 0) & (q < 1), q == 0, q == 1], [inside, at_zero, at_one], np.nan)[()]
+
+
+@_quietly
+def _first_whole(reached: Callable[[Real], Real], start: Real, low: Real, high: Real) -> Real:
+    """The least whole number at which a rising condition holds: gallop out, then bisect."""
+    below, above = np.floor(low) - 1, high
+    trial: Real = np.round(start)
+    stride = 1.0
+    while stride < 1e300:
+        there = reached(trial)
+        below, above = np.where(there, below, trial), np.where(there, trial, above)
+        middle = np.floor(below / 2 + above / 2)
+        if not np.any(~np.isfinite(middle) | ((middle > below) & (middle < above))):
+            break
+        trial = np.where(there, np.fmax(middle, above - stride), np.fmin(middle, below + stride))
+        stride *= 2
+    return above
 
 
 @_quietly
@@ -194,7 +218,8 @@ def _expect(chain: Callable[[_Pick], Real], ndim: int) -> Real:
 @_quietly
 def _converge(at_level: Callable[[int], tuple[Real, Real, Real, int]]) -> Real:
     """Refine a rule until its sum settles. A sum whose tails do not shrink is inf or nan."""
-    previous, previous_size = np.nan, 0
+    previous: Real = np.nan
+    previous_size = 0
     for level in range(14):
         values, log_weights, rim, depth = at_level(level)
         axes = tuple(range(depth))
@@ -206,11 +231,12 @@ def _converge(at_level: Callable[[int], tuple[Real, Real, Real, int]]) -> Real:
         )
         mass = np.where(faint | (rim > 0), 0.0, np.exp(log_weights)).sum(axes)
         total, scale = (bulk - bulk_below) / mass, bulk + bulk_below
-        total = np.where(outer > 0.99 * inner, total + np.inf, total)
-        total = np.where(outer_below > 0.99 * inner_below, total - np.inf, total)
+        total = np.where(outer > 0.99 * inner + 1e-12 * scale, total + np.inf, total)
+        total = np.where(outer_below > 0.99 * inner_below + 1e-12 * scale, total - np.inf, total)
         total = np.where(np.isinf(outer) & ~np.isnan(total), np.inf, total)
-        error = (np.abs(total - previous) + outer + outer_below) / (scale + 1e-300)
-        size = np.prod(parts.shape[:depth])
+        # What lies beyond the outer rim can be a few hundred times the rim's own share.
+        error = (np.abs(total - previous) + 200 * (outer + outer_below)) / (scale + 1e-300)
+        size = int(np.prod(parts.shape[:depth]))
         last = level == 13 or (level > 0 and size * size > 4e6 * previous_size)
         if np.all((error <= (1e-3 if last else 1e-5)) | ~np.isfinite(total)) and level > 0:
             return total[()]

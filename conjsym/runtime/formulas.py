@@ -56,13 +56,19 @@ def _log_besselk(order: Real, z: Real) -> Real:
 
 def _log_zeta(s: Real, start: Real) -> Real:
     """log of the sum of k^-s from k = start, by Euler and Maclaurin, scaled against underflow."""
-    terms = 200
+    terms = 40
     head = sum(np.exp(-s * np.log1p(k / start)) for k in range(1, terms))
     end = start + terms
     bend = s / end * (1 / 12 - (s + 1) * (s + 2) / (720 * end**2))
     weight = np.exp(-s * np.log1p(terms / start))
     tail = _where(weight > 0, weight * (end / np.subtract(s, 1) + 1 / 2 + bend), 0.0)
     return np.log1p(head + tail) - s * np.log(start)
+
+
+def _beta_below(a: Real, b: Real, odds: Real) -> Real:
+    """The cdf of Beta(a, b) at the point with these odds, which keeps its digits near 1."""
+    low = scipy.special.betainc(a, b, odds / (1 + odds))
+    return _where(odds < 1, low, scipy.special.betaincc(b, a, 1 / (1 + odds)))
 
 
 def _wrapped(angle: Real, low: Real) -> Real:

@@ -13,7 +13,7 @@ from conjsym.runtime.values import Real
 
 
 class _Importance:
-    """Draws from Student's t at each peak, with a fixed seed. `error` is log_total's standard error."""
+    """Draws from Student's t at each peak, with a fixed seed. `error` is that of log_total."""
 
     def __init__(self, surface: _Surface) -> None:
         self.surface = surface

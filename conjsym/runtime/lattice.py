@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from conjsym.runtime.charts import _IMPROPER, _LogKernel
-from conjsym.runtime.distribution import Distribution, _Nodes
+from conjsym.runtime.charts import _improper, _LogKernel
+from conjsym.runtime.distribution import Distribution, _Discrete, _first_whole, _Nodes, _on_counts
+from conjsym.runtime.formulas import _log_zeta
 from conjsym.runtime.mixtures import _Finite, _in_front, _Mixture
 from conjsym.runtime.quadrature import _in_batches, _Numerical
 from conjsym.runtime.values import Real, _quietly, _where, _whole
@@ -49,20 +50,38 @@ def _window(
     return _Finite(k, np.where(k <= high, sum(log_kernel(k, *arguments)), -np.inf))
 
 
+def _negligible(
+    log_kernel: _LogKernel, window: _Finite, side: int, end: Real, *arguments: Real
+) -> Real:
+    """Whether the terms past one side of a window start out tiny and never rise again."""
+    edge = window.values[-1 if side > 0 else 0]
+    distance = _in_front(np.round(100 * 1.6 ** np.arange(50)) - 99, np.ndim(edge))
+    k = edge + side * distance
+    heights = np.where(side * (end - k) >= 0, sum(log_kernel(k, *arguments)), -np.inf)
+    heights = heights + np.log(distance + 99) - window.log_total
+    return ~(heights[0] > -45) & ~(np.diff(heights, axis=0) > -1e-3).any(axis=0)
+
+
 def _first_terms(
     log_kernel: _LogKernel, low: Real, high: Real, *arguments: Real
 ) -> tuple[_Finite, Real]:
-    """The first terms, and whether the rest, probed at doubling distances, are negligible."""
+    """The first terms, or all if they are few enough, and whether the rest are negligible."""
+    widest = np.max(high - low) + 1
+    length = int(widest) if 0 < widest * np.broadcast(low, high, *arguments).size < 2e6 else 128
     low, high = (
-        end.flat[0] if np.ptp(np.arctan(end)) == 0 else end for end in map(np.asarray, (low, high))
+        end.flat[0] if np.all(end == end.flat[0]) else end for end in map(np.asarray, (low, high))
     )
     start = _where(np.isfinite(low), low, np.minimum(high - 127, -64))
-    head = _window(log_kernel, start, 128, high, *arguments)
-    distance = _in_front(128 * 4.0 ** np.arange(16), np.ndim(head.log_total))
-    far = np.concatenate([start + distance, start - distance / 128][: 1 + np.any(low < start)])
-    heights = sum(log_kernel(far, *arguments)) + np.log(np.abs(far - start))
-    matter = (far >= low) & (far <= high) & (heights > head.log_total - 36)
-    return head, np.isfinite(head.log_total) & ~matter.any(axis=0)
+    head = _window(log_kernel, start, length, high, *arguments)
+    complete = np.isfinite(head.log_total) & _negligible(log_kernel, head, 1, high, *arguments)
+    if np.any(low < start):
+        complete &= _negligible(log_kernel, head, -1, low, *arguments)
+    return head, complete
+
+
+def _is_broad(log_kernel: _LogKernel, peak: Real, *arguments: Real) -> Real:
+    heights: Real = sum(log_kernel(np.array([peak - 1, peak, peak + 1]), *arguments))
+    return ~(2 * heights[1] - heights[0] - heights[2] > 0.3)
 
 
 class _Lattice(_Mixture):
@@ -85,12 +104,21 @@ class _Lattice(_Mixture):
         head = _window(log_kernel, start, 2048, high, *arguments)
         parts: list[Any] = [head]
         log_weights = [head.log_total]
-        for first, last, edge in ((low, start - 1, 0), (start + 2048, high, -1)):
-            matters = (first <= last) & (head.log_masses[edge] > -50)
+        for first, last, side in ((low, start - 1, -1), (start + 2048, high, 1)):
+            end = high if side > 0 else low
+            matters = (first <= last) & ~_negligible(log_kernel, head, side, end, *arguments)
             if np.any(matters):
                 tail = _Numerical(self._smoothed, first - 0.5, last + 0.5, *arguments)
-                parts.append(_Rounded(tail))
-                log_weights.append(_where(matters, tail.log_total, -np.inf))
+                smooth = _is_broad(log_kernel, tail._centre(), *arguments) | np.isnan(
+                    tail.log_total
+                )
+                rest = (
+                    tail
+                    if np.all(smooth | ~matters)
+                    else _Lattice(log_kernel, first, last, *arguments)
+                )
+                parts.append(_Rounded(tail) if rest is tail else rest)
+                log_weights.append(_where(matters, rest.log_total, -np.inf))
         super().__init__(parts, log_weights)
 
     def _smoothed(self, x: Real, *arguments: Real) -> Sequence[Real]:
@@ -101,7 +129,7 @@ class _Lattice(_Mixture):
 
     def _checked(self) -> "_Lattice":
         if not np.all(np.isfinite(self.log_total)):
-            raise ValueError(_IMPROPER)
+            raise _improper(self.log_kernel)
         return self
 
     def support(self) -> tuple[Real, Real]:
@@ -115,11 +143,57 @@ class _Lattice(_Mixture):
             inside, sum(self.log_kernel(x, *self.arguments)) - self.log_total + 0 * x, -np.inf
         )
 
+    def _first(self, reached: Callable[[Real], Real]) -> Real:
+        return _first_whole(reached, self._centre(), self.low, self.high)
+
     def logpmf(self, x: Real) -> Real:
         return self.logpdf(x)
 
     def pmf(self, x: Real) -> Real:
         return self.pdf(x)
+
+
+@dataclass
+class _Zeta(_Discrete):
+    """Masses proportional to k^-exponent, from k = low."""
+
+    exponent: Real
+    low: Real
+
+    def support(self) -> tuple[Real, Real]:
+        return self.low, np.inf
+
+    @_quietly
+    def logpdf(self, x: Real) -> Real:
+        height = -self.exponent * np.log(x) - _log_zeta(self.exponent, self.low)
+        return _on_counts(np.subtract(x, self.low), height)
+
+    def cdf(self, x: Real) -> Real:
+        return 1 - self.sf(x)
+
+    @_quietly
+    def sf(self, x: Real) -> Real:
+        past = np.clip(np.floor(x) + 1, self.low, 1e300)
+        return np.exp(_log_zeta(self.exponent, past) - _log_zeta(self.exponent, self.low))
+
+    def mean(self) -> Real:
+        return self._moment(1)
+
+    @_quietly
+    def var(self) -> Real:
+        return _where(self.exponent > 3, np.maximum(self._moment(2) - self.mean() ** 2, 0), np.inf)
+
+    @_quietly
+    def _moment(self, k: int) -> Real:
+        ratio = np.exp(_log_zeta(self.exponent - k, self.low) - _log_zeta(self.exponent, self.low))
+        return _where(self.exponent > k + 1, ratio, np.inf)
+
+    def _centre(self) -> Real:
+        return self.low + np.zeros_like(self.exponent)
+
+    def _nodes(self, level: int, ndim: int) -> _Nodes:
+        lattice = _Lattice(lambda k, s: [-s * np.log(k)], self.low, np.inf, self.exponent)
+        return lattice._nodes(level, ndim)
 
 
 @_quietly
@@ -134,10 +208,9 @@ def _log_sum(log_kernel: _LogKernel, low: Real, high: Real, *arguments: Real) ->
         # A smooth hump many terms wide, clear of both ends, has the same sum as integral.
         hump = _Numerical(log_kernel, low, high, *members)
         peak = hump._centre()
-        at_low, before, top, after, at_high = sum(
-            log_kernel(np.array([low, peak - 1, peak, peak + 1, high]), *members)
-        )
-        clear = ~(np.fmax(at_low, at_high) > top - 36) & (2 * top - before - after < 0.3)
+        heights: Real = sum(log_kernel(np.array([low, peak, high]), *members))
+        at_low, top, at_high = heights
+        clear = ~(np.fmax(at_low, at_high) > top - 36) & _is_broad(log_kernel, peak, *members)
         # So far out that rounding hides the hump's shape, its height is all of the total's digits.
         remote = np.abs(peak) > 1e10
         total = np.where(remote & (top > 1e6), np.fmax(hump.log_total, top), hump.log_total)

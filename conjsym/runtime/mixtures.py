@@ -14,6 +14,7 @@ from conjsym.runtime.distribution import (
     _converge,
     _Discrete,
     _expect,
+    _first_whole,
     _Nodes,
     _Pick,
     _spread_out,
@@ -218,6 +219,9 @@ class _Compound(Distribution):
 
 
 class _CompoundCounts(_Compound):
+    def _first(self, reached: Callable[[Real], Real]) -> Real:
+        return _first_whole(reached, self._centre(), *self.support())
+
     def pmf(self, x: Real) -> Real:
         return self.pdf(x)
 

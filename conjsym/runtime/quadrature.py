@@ -8,8 +8,8 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from conjsym.runtime.charts import (
-    _IMPROPER,
     _from_line,
+    _improper,
     _log_slope,
     _LogKernel,
     _summed,
@@ -23,6 +23,10 @@ _ABSCISSAE, _GAUSS_WEIGHTS = legendre.leggauss(10)
 
 # From a function's values at the abscissae to its Legendre coefficients.
 _TO_SERIES = np.linalg.inv(legendre.legvander(_ABSCISSAE, 9))
+
+
+# A log density this far below the peak is 0 as a float.
+_UNDERFLOW = -750
 
 
 class _Fit(NamedTuple):
@@ -44,7 +48,9 @@ def _take(table: Real, index: Real) -> Real:
 
 def _survey(height: Callable[[Real], Real], shape: tuple[int, ...]) -> tuple[Real, Real]:
     """Scan the line, then zoom in on each local peak until it is resolved."""
-    v = _in_front(3 * np.sinh(np.linspace(-5, 5, 71)) + 0.0137, len(shape)) + np.zeros(shape)
+    # The offset keeps the scan off round numbers, where a formula may be 0/0.
+    line = 3 * np.sinh(np.linspace(-5, 5, 71 if np.prod(shape) > 20 else 301)) + 0.0137
+    v = _in_front(line, len(shape)) + np.zeros(shape)
     h, between = height(v), _in_front(np.linspace(0, 1, 14)[1:-1], len(shape) + 1)
     for _ in range(24):
         left, middle, right = h[:-2], h[1:-1], h[2:]
@@ -66,6 +72,34 @@ def _survey(height: Callable[[Real], Real], shape: tuple[int, ...]) -> tuple[Rea
     return v, h
 
 
+def _stretch(best: Real, trusted: Real) -> tuple[Real, Real]:
+    """The first and last index of the unbroken run of trusted points around the best one."""
+    index = _in_front(np.arange(len(trusted)), np.ndim(best))
+    first = np.where(~trusted & (index < best), index + 1, 0).max(axis=0)
+    return first, np.where(~trusted & (index > best), index - 1, len(trusted) - 1).min(axis=0)
+
+
+def _tails(v: Real, h: Real, first: Real, last: Real) -> tuple[Real, Real, Real, Real]:
+    """Extrapolate past each end: the density there, its decay, whether it does, and the error."""
+    rim = np.clip(np.array([[first + k, last - k] for k in range(3)]), 0, len(v) - 1)
+    v, h = _entry(v, rim), _entry(h, rim)
+    decays, earlier = np.diff(h, axis=0) / np.abs(np.diff(v, axis=0))
+    decayed = (decays > 1e-3) | (h[0] < -1e15)
+    ends, decays = np.exp(h[0]), np.where(h[0] > _UNDERFLOW, decays, 1.0)
+    doubt = np.where(ends > 0, ends / decays * np.abs(earlier / decays - 1), 0).sum(axis=0)
+    return ends, decays, decayed, doubt
+
+
+def _live_edges(v: Real, alive: Real, first: Real, last: Real) -> Real:
+    """The surveyed points from just before the first that has mass to just after the last."""
+    index = _in_front(np.arange(len(v)), np.ndim(first))
+    alive = alive & (index >= first) & (index <= last)
+    first = np.maximum(first, np.where(alive, index, len(v)).min(axis=0) - 1)
+    last = np.minimum(last, np.where(alive, index, -1).max(axis=0) + 1)
+    kept = np.minimum(first + index[: max(np.max(last - first), 1) + 1], np.maximum(first, last))
+    return _take(v, np.clip(kept, 0, len(v) - 1))
+
+
 def _refine(
     density: Callable[[Real], Real], edges: Real, tolerance: Real
 ) -> tuple[Real, Real, Real]:
@@ -81,7 +115,7 @@ def _refine(
         allowed = tolerance * (series[..., 0] * width).sum(axis=0)
         error = np.abs(series[..., -2:]).sum(axis=-1) * width
         settled = ~(error.sum(axis=0) > allowed)
-        if settled.all() or len(start) > 600:
+        if settled.all() or len(start) > 1000:
             break
         count = (error > allowed / len(start)).sum(axis=0).max()
         worst, others = np.split(np.argsort(-error, axis=0), [count])
@@ -115,41 +149,23 @@ class _Numerical(Distribution):
     def _fit(self) -> _Fit:
         v, h = _survey(lambda v: self._height(v)[0], self.shape)
         best = np.where(np.isnan(h), -np.inf, h).argmax(axis=0)
-        top, peak, index = (
-            _entry(h, best),
-            _entry(v, best),
-            _in_front(np.arange(len(v)), len(self.shape)),
-        )
-        # Rounding bounds the stretch that can be trusted. Past it the tails are extrapolated.
-        first = np.where(np.isnan(h) & (index < best), index + 1, 0).max(axis=0)
-        last = np.where(np.isnan(h) & (index > best), index - 1, len(v) - 1).min(axis=0)
-        rim = np.clip(np.array([[first + k, last - k] for k in range(3)]), 0, len(v) - 1)
-        rim_v, rim_h = _entry(v, rim), _entry(h, rim) - top
-        decays, earlier = np.diff(rim_h, axis=0) / np.abs(np.diff(rim_v, axis=0))
-        decayed = np.all((decays > 1e-3) | (rim_h[0] < -1e15), axis=0)
-        ends, decays = np.exp(rim_h[0]), np.where(rim_h[0] > -750, decays, 1.0)
-        doubt = np.where(ends > 0, ends / decays * np.abs(earlier / decays - 1), 0).sum(axis=0)
-
-        alive = (h > top - 750) & (index >= first) & (index <= last)
-        first = np.maximum(first, np.where(alive, index, len(v)).min(axis=0) - 1)
-        last = np.minimum(last, np.where(alive, index, -1).max(axis=0) + 1)
-        kept = np.minimum(
-            first + index[: max(np.max(last - first), 1) + 1], np.maximum(first, last)
-        )
+        top, peak = _entry(h, best), _entry(v, best)
+        first, last = _stretch(best, ~np.isnan(h))
+        ends, decays, decayed, doubt = _tails(v, h - top, first, last)
+        # The kernel's rounding, and that of v itself beside a narrow peak, limit what can be asked.
         jitter = 4e-16 * np.abs(peak) / np.abs(_entry(v, np.maximum(best - 1, 0)) - peak)
         tolerance = self.tolerance + 25 * (self._height(peak)[1] + np.nan_to_num(jitter, posinf=0))
-        tolerance = np.where(decayed & (tolerance < 0.1), tolerance, np.inf)
+        hopeful = decayed.all(axis=0) & (tolerance < 0.1)
         edges, series, settled = _refine(
             lambda v: np.nan_to_num(np.exp(self._height(v)[0] - top)),
-            _take(v, np.clip(kept, 0, len(v) - 1)),
-            tolerance,
+            _live_edges(v, h > top + _UNDERFLOW, first, last),
+            np.where(hopeful, tolerance, np.inf),
         )
         below = np.concatenate([(ends / decays)[:1], series[0] * np.diff(edges, axis=0)]).cumsum(
             axis=0
         )
         total = below[-1] + ends[1] / decays[1]
-        sound = decayed & settled & (doubt < 10 * tolerance * total) & (tolerance < 0.1)
-        total = np.where(sound, total, np.nan)
+        total = np.where(hopeful & settled & (doubt < 10 * tolerance * total), total, np.nan)
         return _Fit(
             edges,
             series / total,
@@ -167,8 +183,11 @@ class _Numerical(Distribution):
         return self._fit.log_total[()]
 
     def _checked(self) -> "_Numerical":
-        if not np.all(self._fit.decayed):
-            raise ValueError(_IMPROPER)
+        for decayed, end in zip(self._fit.decayed, self.support(), strict=True):
+            if not np.all(decayed):
+                raise _improper(
+                    self.log_kernel, 0, np.broadcast_to(end, self.shape).flat[np.argmin(decayed)]
+                )
         if np.isnan(self.log_total).any():
             raise ValueError("the normalizer could not be computed to its promised accuracy")
         return self
@@ -211,7 +230,8 @@ class _Numerical(Distribution):
         fit, q = self._fit, np.asarray(q, float)
         start, half, below, series = self._panel(fit.below, q)
         integral, wanted = legendre.legint(series, lbnd=-1), (q - below) / half
-        t, low, high = np.clip(np.nan_to_num(wanted / series[0] - 1), -1, 1), -1.0, 1.0
+        t = np.clip(np.nan_to_num(wanted / series[0] - 1), -1, 1)
+        low, high = -np.ones_like(t), np.ones_like(t)
         for _ in range(50):  # Newton's method, falling back on bisection
             miss = legendre.legval(t, integral, tensor=False) - wanted
             if not np.any(
@@ -248,10 +268,12 @@ class _Numerical(Distribution):
 
     @_quietly
     def _nodes(self, level: int, ndim: int) -> _Nodes:
-        fit, parts = self._fit, 2**level
-        width = np.diff(fit.edges, axis=0) / parts
+        # Gauss's rule has twice the order of the panels' polynomials, so it starts on wider ones.
+        fit, parts = self._fit, 2 ** max(level - 3, 0)
+        edges = np.concatenate([fit.edges[: -1 : 2 ** max(3 - level, 0)], fit.edges[-1:]])
+        width = np.diff(edges, axis=0) / parts
         offsets = (np.arange(parts)[:, None] + (_ABSCISSAE + 1) / 2).ravel()
-        inside = (fit.edges[:-1] + width * _in_front(offsets, width.ndim)).reshape(-1, *self.shape)
+        inside = (edges[:-1] + width * _in_front(offsets, width.ndim)).reshape(-1, *self.shape)
         weights = (width * _in_front(np.tile(_GAUSS_WEIGHTS / 2, parts), width.ndim)).reshape(
             inside.shape
         )

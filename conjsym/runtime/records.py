@@ -113,11 +113,8 @@ def _require_type(given: Any, kind: type) -> Any:
 
 def _agreed(name: str, mine: Real, theirs: Real) -> Real:
     """A known constant that two sides must share. One that was never given is NaN."""
-    if (
-        np.ndim(mine)
-        and np.ndim(theirs)
-        and len(mine) != len(theirs)
-        or np.any(np.abs(mine - theirs) > 0)
+    if (np.ndim(mine) and np.ndim(theirs) and len(mine) != len(theirs)) or np.any(
+        np.abs(mine - theirs) > 0
     ):
         raise ValueError(f"these statistics were taken with {name} = {theirs}, not {mine}")
     return np.fmax(mine, theirs)
@@ -143,12 +140,12 @@ def _padded(
 def _without_rounding(
     rest: Sequence[Real], whole: Sequence[Real], signs: Sequence[int]
 ) -> list[Real]:
-    """After a subtraction, a total that is only rounding becomes 0, and no rows leave nothing."""
+    """After a subtraction, rounding may not take a total past 0, nor leave any with no rows."""
     empty, cleaned = np.abs(rest[0]) <= 1e-12 * whole[0], list(rest)
     for i, sign in enumerate(signs):
-        noise = (rest[i] * whole[i] < 0) & (np.abs(rest[i]) < 1e-7 * np.abs(whole[i]))
-        noise |= np.abs(rest[i]) <= 1e-14 * np.abs(whole[i])
-        cleaned[i] = np.where(empty | (noise & (sign < 0)), 0.0, rest[i])[()]
+        small = np.abs(rest[i]) <= 1e-7 * (np.abs(whole[i]) + empty * whole[0])
+        noise = empty if sign > 0 else small & (empty | (rest[i] * whole[i] < 0))
+        cleaned[i] = np.where(noise, 0.0, rest[i])[()]
     return cleaned
 
 

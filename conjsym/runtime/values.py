@@ -45,7 +45,8 @@ def _real(name: str, given: Any) -> Real:
 def _where(condition: Real, chosen: Real, otherwise: Real) -> Real:
     if condition is True or condition is np.True_:
         return chosen
-    return np.where(condition, chosen, otherwise)[()]
+    either: Real = np.where(condition, chosen, otherwise)
+    return either[()]
 
 
 def _whole(x: Real) -> Real:

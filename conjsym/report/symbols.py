@@ -1,0 +1,56 @@
+"""Names as typeset symbols: lam is a lambda, mu0 has a subscript, and sigma2 is a square."""
+
+import re
+import unicodedata
+
+_GREEK = {
+    *("alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "iota", "kappa"),
+    *("lambda", "mu", "nu", "xi", "pi", "rho", "sigma", "tau", "upsilon", "phi", "chi", "psi"),
+    *("omega", "Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega"),
+}
+_SHORT = {"lam": "lambda", "lamda": "lambda", "Lamda": "Lambda", "sig": "sigma", "eps": "epsilon"}
+_PARTS = re.compile(r"([^\W\d_]+)(\d*)_*(.*)")
+_CENTRED = {"ss": "SS", "sp": "SP", "residual": "RSS"}
+
+
+def spelt_out(name: str) -> str:
+    """One spelling for all the names that are typeset alike: λ0, lam_0 and lambda0."""
+    found = _PARTS.fullmatch(name)
+    if found is None:
+        return name
+    head, digits, tail = found.groups()
+    if len(head) == 1 and (
+        letter := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(head, ""))
+    ):
+        head = letter[2].lower() if letter[1] == "SMALL" else letter[2].capitalize()
+    head = _SHORT.get(head, head)
+    if (head, digits) == ("sigma", "2"):
+        head, digits = "sigma2", ""
+    return "_".join(filter(None, [head, digits, tail]))
+
+
+def word_tex(word: str) -> str:
+    if word in _GREEK:
+        return f"\\{word} "
+    if word.isascii() and (len(word) == 1 or word.isdigit()):
+        return word
+    return "\\" + ("mathrm" if word.isascii() else "text") + "{" + word.replace("_", r"\_") + "}"
+
+
+def symbol_tex(name: str, ours: bool = False) -> str:
+    if name.endswith("'"):
+        return f"{{{symbol_tex(name[:-1], ours)}}}'"
+    head, *indices = spelt_out(name).split("_")
+    if ours and head == "mean":
+        before = indices[:1] == ["0"]
+        bar = r"\overline{" + r"\,".join(word_tex(spelt_out(w)) for w in indices[before:]) + "}"
+        return bar + "_{0}" * before
+    if not head or not all(indices):
+        return word_tex(name)
+    if ours:
+        head = _CENTRED.get(head, head)
+        indices = [i for i in indices if i not in ("ss", "on")]
+    subscript = (
+        "_{" + ",".join(word_tex(spelt_out(index)) for index in indices) + "}" if indices else ""
+    )
+    return rf"\sigma {subscript}^{{2}}" if head == "sigma2" else word_tex(head) + subscript
