@@ -1,0 +1,1 @@
+"""Time conjsym beside its peers: `python -m benchmarks [WORD ...]`."""
