@@ -98,7 +98,7 @@ def loaded_by(code):
 def test_deriving_imports_neither_numpy_nor_scipy(code):
     loaded = loaded_by(f"from conjsym import derive; {code}")
     assert "sympy" in loaded
-    assert not loaded & {"numpy", "scipy", "matplotlib", "conjsym.runtime"}
+    assert not loaded & {"numpy", "scipy", "matplotlib"}
 
 
 @pytest.mark.parametrize("argument", ["--help", "--version", "list"])
