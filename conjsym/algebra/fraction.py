@@ -22,8 +22,10 @@ def as_fraction(product: Expr) -> tuple[int, list[Expr], list[Expr]]:
     above, below = _sides_of(coefficient)
     roots: tuple[list[Expr], list[Expr]] = [], []
     for base, power in sorted(powers.items(), key=lambda item: _place(*item)):
+        power = _shortest(power)
         # Beside an exponential, a kernel's power keeps its negative exponent.
-        lowered = _is_negative(power) and (power.is_number or exponent == 0 or base.is_number)
+        in_kernel = exponent != 0 and not (base.is_number or isinstance(base, fn.Gamma))
+        lowered = _is_negative(power) and (power.is_number or not in_kernel)
         if abs(power) == S.Half:
             roots[lowered].append(base)
         elif power != 0 and base != 1:
@@ -67,6 +69,13 @@ def _absorb_numbers(powers: dict[Expr, Expr], coefficient: Expr) -> Expr:
             if powers[number] == S.Half and coefficient.q % number == 0:
                 coefficient, powers[number] = coefficient * number, -S.Half
     return coefficient
+
+
+def _shortest(power: Expr) -> Expr:
+    """k*(-a - 1) + k - 1 is -a*k - 1."""
+    if not power.is_Add or not any(f.is_Add for term in power.args for f in Mul.make_args(term)):
+        return power
+    return min(power, sp.expand_mul(power), key=lambda e: len(list(sp.preorder_traversal(e))))
 
 
 def _is_negative(power: Expr) -> bool:

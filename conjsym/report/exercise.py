@@ -1,15 +1,17 @@
 """The derivation carried on with an exercise's numbers, by the generated module itself."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
 from sympy import Expr, Symbol
 
-from conjsym.report.document import Block, Figure, Inline, Relation, Section, joined, says, shows
+from conjsym.report.document import Block, Figure, Inline, Relation, Section, joined, shows
 from conjsym.report.notation import PriorNotation, law
-from conjsym.report.steps import UPDATE
+from conjsym.report.prose import say
+from conjsym.report.titles import EXERCISE, UPDATE
 
 _LISTED_ROWS = 12
 
@@ -95,39 +97,46 @@ def exercise(
     ]
     listed = "; ".join(f"{name} = {_listed(column)}" for name, column in rows.items())
     blocks: list[Block] = [
-        says("Take ", joined(given), f", and the rows {listed}. Their statistics are"),
-        shows(
-            *(Relation("≈", (notation.observed.get(s, s), _figure(x))) for s, x in totals.items())
+        say(
+            "Take {given}, and the rows {rows}. Their statistics are",
+            given=joined(given),
+            rows=listed,
         ),
-        says("The update gives"),
+        shows(*_statistics(notation, totals)),
+        say("The update gives"),
         shows(*_updates(notation, before, after, totals)),
     ]
     if derived.textbook:
         blocks += [
-            says("so the posterior is"),
+            say("so the posterior is"),
             shows(*(law(link, after, model.parameters) for link in derived.chain.links)),
         ]
-    summaries = zip(
-        (*model.parameters, *model.lets),
-        posterior.mean(),
-        posterior.variance(),
-        posterior.interval(0.95),
-        strict=True,
-    )
-    for symbol, mean, variance, (low, high) in summaries:
-        moments = f"has mean {mean:.4g} and standard deviation {variance**0.5:.4g}"
-        moments = moments if variance < float("inf") else "has no finite variance"
-        blocks.append(
-            says(
-                "Under it ",
-                symbol,
-                f" {moments}, and its central 95% interval runs from {low:.4g} to {high:.4g}.",
-            )
+    blocks += _summaries((*model.parameters, *model.lets), posterior)
+    blocks.append(say(f"The log of the evidence is {start.log_evidence(**arguments):.5g}."))
+    return Section(EXERCISE, tuple(blocks), (UPDATE,))
+
+
+def _statistics(notation: PriorNotation, totals: Mapping[Symbol, float]) -> Iterator[Relation]:
+    # Without a textbook form, no earlier step has said what the means and scatters are.
+    lines = [] if notation.prior.textbook else notation.centred_by_rows()
+    meanings = {line.sides[0]: line.sides for line in lines}
+    for symbol, total in totals.items():
+        sides = meanings.get(symbol, (notation.observed.get(symbol, symbol),))
+        yield Relation("≈", (*sides, _figure(total)))
+
+
+def _summaries(symbols: Sequence[Symbol], posterior: Any) -> Iterator[Block]:
+    found = zip(symbols, posterior.mean(), posterior.variance(), posterior.interval(), strict=True)
+    for symbol, mean, variance, (low, high) in found:
+        moments = f"mean {mean:.4g} and standard deviation {variance**0.5:.4g}"
+        if not math.isfinite(variance):
+            moments = f"mean {mean:.4g} but no variance" if math.isfinite(mean) else "no mean"
+        yield say(
+            "Under the posterior, {x} has {moments}, and its central 95% interval is {interval}.",
+            x=symbol,
+            moments=moments,
+            interval=f"{low:.4g} to {high:.4g}",
         )
-    blocks.append(
-        says(f"The log of the evidence for these rows is {start.log_evidence(**arguments):.5g}.")
-    )
-    return Section("The exercise", tuple(blocks), (UPDATE,))
 
 
 def _updates(

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from conjsym.report import plain
+from conjsym.report.breaking import display_rows
 from conjsym.report.document import Code, Display, Document, Inline, Paragraph
 from conjsym.report.environment import template
 from conjsym.report.symbols import spelt_out, word_tex
@@ -120,7 +121,7 @@ def render(document: Document, name: str, colour: bool = False) -> str:
         blocks: list[dict[str, object]] = []
         for block in section.blocks:
             if isinstance(block, Display):
-                rows = [row for line in block.lines for row in typesetter.rows(line)]
+                rows = display_rows(typesetter, block.lines)
                 blocks.append(
                     {"rows": [(style.cell(left), style.cell(right)) for left, right in rows]}
                 )

@@ -103,28 +103,26 @@ def _unbroken(formula: str, longest: int) -> str:
 
 
 def _formula(formula: str, indent: str, width: int) -> str:
-    """Break a long formula before the operators that are least deep in brackets."""
     lines = []
-    while len(indent + formula) > width:
-        room = width - len(indent)
-        breaks = [
-            m.start()
-            for m in re.finditer(r" (?=[-+=~])|(?<=,) |[*/]", formula[:room])
-            if m.start() > room // 3
-        ]
-        if not breaks:
-            break
-        at = min(
-            reversed(breaks),
-            key=lambda i: (
-                formula.count("(", 0, i) - formula.count(")", 0, i),
-                formula[i : i + 2] != " =",
-                formula[i] != " ",
-            ),
-        )
+    while len(indent + formula) > width and (at := _best_break(formula, width - len(indent))):
         lines.append(indent + formula[:at])
         formula, indent = formula[at:].lstrip(), indent + "    " * (len(lines) == 1)
     return "\n".join([*lines, indent + formula])
+
+
+def _best_break(formula: str, room: int) -> int | None:
+    """Before a relation's sign, or else before the operator that is least deep in brackets."""
+
+    def depth(at: int) -> int:
+        return sum((c in "([") - (c in ")]") for c in formula[:at])
+
+    def found(pattern: str) -> list[int]:
+        return [m.start() for m in re.finditer(pattern, formula) if 0 < m.start() <= room][::-1]
+
+    if signs := [at for at in found(r" (?:=|->) ") if depth(at) == 0]:
+        return signs[0]
+    operators = [at for at in found(r" (?=[-+] )|(?<=,) |[*/]") if at > room // 3]
+    return min(operators, key=lambda at: (depth(at), formula[at] != " "), default=None)
 
 
 def render(document: Document, colour: bool = False, width: int = WIDTH) -> str:

@@ -10,6 +10,7 @@ _GREEK = {
 }
 _SHORT = {"lam": "lambda", "lamda": "lambda", "Lamda": "Lambda", "sig": "sigma", "eps": "epsilon"}
 _PARTS = re.compile(r"([^\W\d_]+)(\d*)_*(.*)")
+_OPERATIONS = {"over": "/", "minus": "-", "plus": "+", "inverse": "1/", "log": r"\log"}
 _CENTRED = {"ss": "SS", "sp": "SP", "residual": "RSS"}
 
 
@@ -37,16 +38,23 @@ def word_tex(word: str) -> str:
     return "\\" + ("mathrm" if word.isascii() else "text") + "{" + word.replace("_", r"\_") + "}"
 
 
+def _formula_tex(words: list[str]) -> str:
+    """A function that was spelt out to make a name, as a formula again: y_over_x."""
+    return " ".join(_OPERATIONS.get(word) or word_tex(spelt_out(word)) for word in words)
+
+
 def symbol_tex(name: str, ours: bool = False) -> str:
     if name.endswith("'"):
         return f"{{{symbol_tex(name[:-1], ours)}}}'"
     head, *indices = spelt_out(name).split("_")
     if ours and head == "mean":
         before = indices[:1] == ["0"]
-        bar = r"\overline{" + r"\,".join(word_tex(spelt_out(w)) for w in indices[before:]) + "}"
-        return bar + "_{0}" * before
+        return rf"\overline{{{_formula_tex(indices[before:])}}}" + "_{0}" * before
     if not head or not all(indices):
         return word_tex(name)
+    if ours and head == "ss":
+        before = indices[:1] == ["0"]
+        return rf"\mathrm{{SS}}_{{{'0,' * before}{_formula_tex(indices[before:])}}}"
     if ours:
         head = _CENTRED.get(head, head)
         indices = [i for i in indices if i not in ("ss", "on")]

@@ -24,10 +24,10 @@ from conjsym.report.document import (
     Times,
     Within,
 )
+from conjsym.report.measure import width
 from conjsym.report.symbols import symbol_tex, word_tex
 
-_WIDTH = 62  # in characters of the text's size
-_SIGNS = {
+SIGNS = {
     **dict.fromkeys([":=", "=0", "=", "==", "≈"], "="),
     "~": r"\sim",
     "->": r"\mapsto",
@@ -45,42 +45,10 @@ _HEADS = {
     fn.Greatest: r"\max",
     fn.Least: r"\min",
 }
-_TOKEN_WIDTHS = {
-    **dict.fromkeys(["left", "right", "mathrm", "mathbf", "text", "overline", "Bigl", "Bigr"], 0.1),
-    **dict.fromkeys(["+", "-", "=", "times", "mid", "sim", "mapsto", "sqrt", "int", "<"], 2.2),
-    **dict.fromkeys(["log", "exp", "sin", "cos", "max", "min", "sum", "prod", "Pr"], 3.0),
-}
 _CONSTANTS = {sp.pi: r"\pi ", sp.E: "e", sp.I: r"\mathrm{i}", oo: r"\infty ", -oo: r"-\infty "}
 
 
-def width(tex: str) -> float:
-    """About how many characters wide some TeX is set."""
-    # For each open group: what opened it, its width so far, and the width of a numerator before it.
-    groups: list[tuple[str, float, float]] = []
-    total, opener, numerator = 0.0, "", 0.0
-    for token in re.findall(r"\\[a-zA-Z]+|\\.|\S", tex):
-        if token == "{":
-            groups.append((opener, total, numerator))
-            total, opener = 0.0, ""
-        elif token == "}":
-            inner, (kind, total, numerator) = total, groups.pop()
-            opener = "denominator" if kind in (r"\frac", r"\binom") else ""
-            if opener:
-                numerator = inner
-            else:
-                total += (
-                    max(inner, numerator) + 0.5
-                    if kind == "denominator"
-                    else inner * (0.75 if kind in ("^", "_") else 1)
-                )
-        elif token in ("^", "_", r"\frac", r"\binom"):
-            opener = token
-        else:
-            total += _TOKEN_WIDTHS.get(token.lstrip("\\"), 1)
-    return total
-
-
-def _parenthesized(tex: str) -> str:
+def parenthesized(tex: str) -> str:
     return (
         rf"\left({tex}\right)"
         if re.search(r"\\(frac|sum|prod|int|binom|left)", tex)
@@ -107,19 +75,19 @@ class Typesetter:
     def inline(self, part: Inline) -> str:
         match part:
             case Relation():
-                return f" {_SIGNS[part.sign]} ".join(map(self.inline, part.sides))
+                return f" {SIGNS[part.sign]} ".join(map(self.inline, part.sides))
             case Condition():
                 left, operator, right = sides(part.bracket)
-                return f"{self(left)} {_SIGNS[operator]} {self(right)}"
+                return f"{self(left)} {SIGNS[operator]} {self(right)}"
             case Within():
                 return self._within(part)
             case Named():
-                return rf"\mathrm{{{part.family}}}" + _parenthesized(
-                    r",\ ".join(self._arguments(part))
+                return rf"\mathrm{{{part.family}}}" + parenthesized(
+                    r",\ ".join(self.arguments(part))
                 )
         return self(part)
 
-    def _arguments(self, named: Named) -> list[str]:
+    def arguments(self, named: Named) -> list[str]:
         return [
             rf"\mathrm{{{name}}} = {self(value)}" if len(name) > 1 else self(value)
             for name, value in named.arguments
@@ -147,92 +115,20 @@ class Typesetter:
             return rf"{name} \in \mathbb{{R}}" if domain.low == -oo else f"{name} {greater} {low}"
         return f"{low} {above} " * (domain.low != -oo) + f"{name} {below} {high}"
 
-    def rows(self, relation: Relation) -> list[tuple[str, str]]:
-        """A displayed formula as (left, right) rows, broken to fit the page."""
-        left, *rights = relation.sides
-        sign, head = _SIGNS[relation.sign], self.inline(left)
-        whole = " ".join(f"{sign} {self.inline(right)}" for right in rights)
-        if width(head + whole) <= _WIDTH and width(head) <= _WIDTH / 2:
-            return [(head, whole)]
-        rows = []
-        if width(head) > _WIDTH / 3:
-            rows, head = [("", line) for line in self._broken(left, _WIDTH - 8)], ""
-        for right in rights:
-            first, *more = self._broken(right, _WIDTH - 4 - max(width(head), 14))
-            rows += [(head, f"{sign} {first}"), *(("", rf"\qquad {line}") for line in more)]
-            head = ""
-        return rows
-
-    def _broken(self, e: Expr | Named, room: float) -> list[str]:
-        whole = self.inline(e)
-        if width(whole) <= room:
-            return [whole]
-        if isinstance(e, Named):
-            return _bracketed(
-                rf"\mathrm{{{e.family}}}", [f"{a}," for a in self._arguments(e)], strip=True
-            )
-        if isinstance(e, sp.Tuple):
-            return _bracketed("", _packed([f"{self(item)}," for item in e], room), strip=True)
-        if e.is_Add or isinstance(e, InOrder):
-            pieces = [(sign, self._broken_factor(term, room)) for sign, term in self._terms(e)]
-            return _packed(
-                [
-                    f"{sign} {line}" if i == 0 else line
-                    for sign, lines in pieces
-                    for i, line in enumerate(lines)
-                ],
-                room,
-            )
-        if isinstance(e, Times):
-            left, right = (self._broken_factor(factor, room) for factor in e.args)
-            return [*left, rf"\times {right[0]}", *right[1:]]
-        if isinstance(e, sp.exp | sp.log):
-            return _bracketed(rf"\{type(e).__name__}", self._broken(e.args[0], room - 5))
-        if isinstance(e, Integral):
-            head, tail = self._integral_signs(e)
-            lines = self._broken(e.args[0], room - 8)
-            return (
-                [f"{head} {lines[0]}", *lines[1:-1], f"{lines[-1]} {tail}"]
-                if len(lines) > 1
-                else [whole]
-            )
-        if e.is_Mul or (e.is_Pow and e.exp.is_number and e.exp < 0):
-            sign, above, below = as_fraction(e)
-            short, long = sp.sift(below, lambda f: width(self(f)) < room / 2, binary=True)
-            lines = [rf"\frac{{1}}{{{self._product(short)}}}"] * bool(short)
-            for operator, factor in [*((r"\times", f) for f in above), *(("/", f) for f in long)]:
-                first, *more = self._broken_factor(factor, room - 3)
-                lines += [f"{operator} {first}" if lines or operator == "/" else first, *more]
-            return _packed(["-" * (sign < 0) + lines[0], *lines[1:]], room)
-        if e.is_Pow and width(self(e.exp)) < room / 2:
-            *lines, last = _bracketed("", self._broken(e.base, room - width(self(e.exp)) - 3))
-            return [*lines, f"{last}^{{{self._script(e.exp)}}}"]
-        return [whole]
-
-    def _broken_factor(self, e: Expr, room: float) -> list[str]:
-        lines = self._broken(e, room - 2)
-        return (
-            lines
-            if not e.is_Add
-            else _bracketed("", lines)
-            if len(lines) > 1
-            else [_parenthesized(lines[0])]
-        )
-
     def __call__(self, e: Expr) -> str:
         if isinstance(e, Figure):
             return re.sub(r"e\+?(-?)0*(\d+)", r"\\times 10^{\1\2}", e.name)
         if e.is_Symbol:
             return self._symbol(e)
         if isinstance(e, sp.Tuple):
-            return _parenthesized(self._list(e))
+            return parenthesized(self._list(e))
         if e in _CONSTANTS:
             return _CONSTANTS[e]
         if e.is_Integer or (e.is_Rational and as_decimal(e)):
             return as_decimal(e) or str(e)
         if e.is_Add or isinstance(e, InOrder):
             return " ".join(
-                f"{sign} {self._grouped(term, term.is_Add)}" for sign, term in self._terms(e)
+                f"{sign} {self._grouped(term, term.is_Add)}" for sign, term in self.terms(e)
             ).strip()
         if e.is_Mul or e.is_Pow or e.is_Rational:
             return self._fraction(e)
@@ -249,7 +145,7 @@ class Typesetter:
             )
         return tex
 
-    def _terms(self, e: Expr) -> list[tuple[str, Expr]]:
+    def terms(self, e: Expr) -> list[tuple[str, Expr]]:
         terms = e.args if isinstance(e, InOrder) else reading_order(merge_constant_logs(e))
         signed: list[tuple[str, Expr]] = []
         for term in terms:
@@ -263,12 +159,12 @@ class Typesetter:
         return signed
 
     def _grouped(self, e: Expr, needed: bool) -> str:
-        return _parenthesized(self(e)) if needed else self(e)
+        return parenthesized(self(e)) if needed else self(e)
 
     def _list(self, items: Iterable[Expr]) -> str:
         return ", ".join(map(self, items))
 
-    def _script(self, e: Expr) -> str:
+    def script(self, e: Expr) -> str:
         small, self._small = self._small, True
         tex, self._small = self(e), small
         return tex
@@ -276,11 +172,11 @@ class Typesetter:
     def _fraction(self, e: Expr) -> str:
         sign, above, below = as_fraction(e)
         if not below:
-            return "-" * (sign < 0) + self._product(above, alone=sign > 0)
+            return "-" * (sign < 0) + self.product(above, alone=sign > 0)
         if self._small:
-            bottom = self._product(below, alone=len(below) > 1)
-            bottom = _parenthesized(bottom) if len(below) > 1 else bottom
-            return f"{'-' * (sign < 0)}{self._product(above, alone=False)}/{bottom}"
+            bottom = self.product(below, alone=len(below) > 1)
+            bottom = parenthesized(bottom) if len(below) > 1 else bottom
+            return f"{'-' * (sign < 0)}{self.product(above, alone=False)}/{bottom}"
         # A tall factor stands beside the fraction, not on it.
         beside, above = sp.sift(
             above,
@@ -291,10 +187,10 @@ class Typesetter:
             ),
             binary=True,
         )
-        tail = r"\, " + self._product(beside, alone=False) if beside else ""
-        return rf"{'-' * (sign < 0)}\frac{{{self._product(above)}}}{{{self._product(below)}}}{tail}"
+        tail = r"\, " + self.product(beside, alone=False) if beside else ""
+        return rf"{'-' * (sign < 0)}\frac{{{self.product(above)}}}{{{self.product(below)}}}{tail}"
 
-    def _product(self, factors: Sequence[Expr], alone: bool = True) -> str:
+    def product(self, factors: Sequence[Expr], alone: bool = True) -> str:
         tex = ""
         for i, factor in enumerate(factors):
             open_ended = (
@@ -330,24 +226,24 @@ class Typesetter:
             base.is_Symbol or base == sp.pi or (base.is_Integer and base > 0)
         ) and not re.search(r"\^|^-", self(base))
         closed = simple or isinstance(base, fn.Gamma | fn.Beta | fn.BesselI | sp.Abs)
-        return f"{self._grouped(base, not closed)}^{{{self._script(exponent)}}}"
+        return f"{self._grouped(base, not closed)}^{{{self.script(exponent)}}}"
 
-    def _integral_signs(self, e: Expr) -> tuple[str, str]:
+    def integral_signs(self, e: Expr) -> tuple[str, str]:
         _, variable, low, high, whole = e.args
         if whole:
-            return rf"\sum_{{{self(variable)} = {self._script(low)}}}^{{{self._script(high)}}}", ""
-        return rf"\int_{{{self._script(low)}}}^{{{self._script(high)}}}", rf"\, d{self(variable)}"
+            return rf"\sum_{{{self(variable)} = {self.script(low)}}}^{{{self.script(high)}}}", ""
+        return rf"\int_{{{self.script(low)}}}^{{{self.script(high)}}}", rf"\, d{self(variable)}"
 
     def _function(self, e: Expr) -> str:
         arguments, name = e.args, type(e).__name__
         match e:
             case sp.exp():
-                small = self._script(arguments[0])
+                small = self.script(arguments[0])
                 plain = width(small) <= 12 and "^" not in small
                 return (
                     f"e^{{{small}}}"
                     if plain or self._small
-                    else rf"\exp{_parenthesized(self(arguments[0]))}"
+                    else rf"\exp{parenthesized(self(arguments[0]))}"
                 )
             case Times():
                 loose = (
@@ -361,7 +257,7 @@ class Typesetter:
                 )
                 head = arguments[0].name
                 return (
-                    (symbol_tex(head) if head != "E" else r"\mathrm{E}") + _parenthesized(inside)
+                    (symbol_tex(head) if head != "E" else r"\mathrm{E}") + parenthesized(inside)
                     if head
                     else inside
                 )
@@ -377,7 +273,7 @@ class Typesetter:
                     rf"\{arguments[0].name}_{{{self._index}=1}}^{{{self(arguments[2])}}} {inside}"
                 )
             case Integral():
-                head, tail = self._integral_signs(e)
+                head, tail = self.integral_signs(e)
                 return f"{head} {self._grouped(arguments[0], arguments[0].is_Add)} {tail}"
             case fn.LogTotal():
                 function, low, high = arguments
@@ -398,8 +294,8 @@ class Typesetter:
             case fn.Choose():
                 return rf"\binom{{{self(arguments[0])}}}{{{self(arguments[1])}}}"
             case fn.BesselI() | fn.BesselK():
-                order = self._script(arguments[0])
-                return f"{name[-1]}_{{{order}}}{_parenthesized(self(arguments[1]))}"
+                order = self.script(arguments[0])
+                return f"{name[-1]}_{{{order}}}{parenthesized(self(arguments[1]))}"
             case fn.Ratio():
                 return self(arguments[0] / arguments[1])
             case fn.Excess():
@@ -408,13 +304,13 @@ class Typesetter:
                 return self((sp.exp(arguments[0]) - 1) / arguments[0])
             case fn.Probability():
                 *shapes, low, high = arguments
-                variate = rf"\mathrm{{{e.family}}}{_parenthesized(self._list(shapes) or '0, 1')}"
+                variate = rf"\mathrm{{{e.family}}}{parenthesized(self._list(shapes) or '0, 1')}"
                 inside = (
                     f"{self(low)} < " * (low != e.support[0])
                     + variate
                     + f" < {self(high)}" * (high != e.support[1])
                 )
-                return rf"\Pr{_parenthesized(inside)}"
+                return rf"\Pr{parenthesized(inside)}"
             case sp.floor() | sp.ceiling():
                 fence = "floor" if name == "floor" else "ceil"
                 return rf"\left\l{fence} {self(arguments[0])}\right\r{fence} "
@@ -429,19 +325,4 @@ class Typesetter:
         ):
             return rf"\{name} {self(arguments[0])}"
         head = rf"\{name}" if name in _OPERATORS else _HEADS.get(e.func) or word_tex(name)
-        return head + _parenthesized(self._list(arguments))
-
-
-def _packed(pieces: list[str], room: float) -> list[str]:
-    lines = [pieces[0]]
-    for piece in pieces[1:]:
-        if width(lines[-1] + piece) <= room:
-            lines[-1] += f" {piece}"
-        else:
-            lines.append(piece)
-    return lines
-
-
-def _bracketed(head: str, lines: list[str], strip: bool = False) -> list[str]:
-    lines = [rf"{head}\Bigl({lines[0]}", *lines[1:]]
-    return [*lines[:-1], (lines[-1].removesuffix(",") if strip else lines[-1]) + r"\Bigr)"]
+        return head + parenthesized(self._list(arguments))

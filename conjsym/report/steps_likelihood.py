@@ -1,0 +1,175 @@
+"""The first steps: from one row's density to Neyman's factorization."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+from sympy import Expr
+
+from conjsym.algebra.text import merge_constant_logs, reading_order
+from conjsym.analysis.factorization import Term
+from conjsym.integrals.total import exponentiate
+from conjsym.report import summary, titles
+from conjsym.report.document import (
+    Block,
+    Call,
+    InOrder,
+    OverRows,
+    Section,
+    Times,
+    define,
+    equal,
+    joined,
+    shows,
+)
+from conjsym.report.notation import Notation, PriorNotation
+from conjsym.report.prose import phrase, say
+
+
+def opening(notation: Notation) -> list[Section]:
+    model = notation.model
+    discrete = all(model.space[d].discrete for d in model.data)
+    kind = "likelihood" if not model.distribution else "mass function" if discrete else "density"
+    lead = say(
+        "Rows are independent given the parameter{s}, and each has the {kind}",
+        s="s" * (len(model.parameters) > 1),
+        kind=kind,
+    )
+    why = "On the support, the logarithm turns products into sums and powers into multiples:"
+    log_likelihood = model.log_likelihood
+    if model.censoring:
+        why = (
+            f"A row that was seen whole contributes its {kind} to the likelihood, and a censored "
+            "row the chance of exceeding its value. Take the logarithm of each:"
+        )
+        log_likelihood = InOrder(*(Times(p.indicator, p.log_density) for p in model.pieces))
+    logarithm = shows(equal(_log_of_likelihood(notation), log_likelihood))
+    return [
+        Section(titles.DENSITY, (lead, *summary.likelihood_section(notation).blocks)),
+        Section(titles.LOGARITHM, (say(why), logarithm), (titles.DENSITY,)),
+    ]
+
+
+def _log_of_likelihood(notation: Notation) -> Expr:
+    return sp.log(notation.likelihood, evaluate=False)
+
+
+def split(notation: PriorNotation) -> Section:
+    blocks = (*_gathered(notation), *_canonical(notation), *_remarks(notation))
+    return Section(titles.SPLIT, blocks, (titles.LOGARITHM,))
+
+
+def _product(term: Term) -> Expr:
+    """The sign in front, and a logarithm last, where it cannot seem to take in the other factor."""
+    negative = term.natural.could_extract_minus_sign() and not term.natural.is_Add
+    natural = -term.natural if negative else term.natural
+    factors = (term.statistic, natural) if natural.has(sp.log) else (natural, term.statistic)
+    return -Times(*factors) if negative else Times(*factors)
+
+
+def _gathered(notation: PriorNotation) -> Iterator[Block]:
+    factorization = notation.prior.factorization
+    phi, base = factorization.log_partition, merge_constant_logs(factorization.log_base)
+    products = [term.statistic * term.natural for term in factorization.terms]
+    shape = (
+        "a function of the row times a function of the parameters, or a function of one of them "
+        "alone"
+    )
+    written = set(sp.Add.make_args(merge_constant_logs(notation.model.log_likelihood)))
+    if written == {*products, *sp.Add.make_args(-phi), *sp.Add.make_args(base)} - {0}:
+        yield say("Each term is already {shape}.", shape=shape)
+        return
+    terms = [
+        *map(_product, factorization.terms),
+        sp.Mul(-1, phi, evaluate=False) if phi.is_Add else -phi,
+        *reading_order(base),
+    ]
+    yield say("Multiply out and gather like terms, until each is {shape}:", shape=shape)
+    yield shows(equal(_log_of_likelihood(notation), InOrder(*(t for t in terms if t != 0))))
+
+
+def _canonical(notation: PriorNotation) -> Iterator[Block]:
+    factorization = notation.prior.factorization
+    if not factorization.terms:
+        return
+    yield say(
+        "So {where}the {kind} has the form {form}, with the statistic {S}, the natural parameter "
+        "{eta}, the log-partition {phi} and the base {h}:",
+        where="on its support " * bool(factorization.extremes),
+        kind="likelihood" if notation.likelihood.args[0].name == "L" else "density",
+        form=equal(notation.likelihood, summary.canonical_form(notation)),
+        **notation.letters,
+    )
+    yield shows(*summary.factor_lines(notation))
+
+
+def _remarks(notation: PriorNotation) -> Iterator[Block]:
+    factorization = notation.prior.factorization
+    dimension = str(factorization.dimension)
+    if factorization.covariate_terms:
+        yield say(
+            "The log-partition depends on the row's covariates, so their totals are statistics too."
+        )
+    if factorization.extremes:
+        extremes = [
+            phrase("the {end} {s}", end="greatest" if kind == "max" else "least", s=statistic)
+            for kind, statistic in zip(notation.kinds, notation.statistics, strict=True)
+            if kind != "sum"
+        ]
+        yield say(
+            "The support moves with the parameters, so this is not an exponential family. But all "
+            "the rows lie inside the support if the most extreme do, so it is enough to keep "
+            "{extremes}. The statistic has dimension {dimension}.",
+            extremes=joined(extremes),
+            dimension=dimension,
+        )
+    elif factorization.dimension > 1:
+        yield say(
+            "These functions of the row are linearly independent, and so are their multipliers, "
+            "so no fewer than {dimension} statistics will do.{curved}",
+            dimension=dimension,
+            curved=" That is more than there are parameters: the family is curved."
+            * notation.prior.identifiability.curved,
+        )
+
+
+def g_of(notation: PriorNotation, *index: Expr) -> Call:
+    """Neyman's g, at the imagined rows unless another index is given."""
+    return Call.of(notation["g"], [*(index or notation.index), *notation.model.parameters])
+
+
+def bases(notation: PriorNotation, count: Expr) -> Expr:
+    """The product of h over so many rows."""
+    log_base = notation.prior.factorization.log_base
+    if log_base.has(*notation.model.columns):
+        return OverRows.of("prod", notation.product(log_base), count)
+    return exponentiate(sp.expand_mul(count * merge_constant_logs(log_base)))
+
+
+def neyman(notation: PriorNotation) -> Section:
+    n, letters = notation["n"], notation.letters
+    statistics = zip(notation.ys, notation.kinds, notation.statistics, strict=True)
+    inside = sp.Mul(*notation.prior.summary.bounds).xreplace(notation.imagined)
+    blocks = (
+        say(
+            "The likelihoods of {n} independent rows multiply, so their logarithms add, and the "
+            "rows meet the parameters only through",
+            **letters,
+        ),
+        shows(*(define(y, OverRows.of(kind, s, n)) for y, kind, s in statistics)),
+        say(
+            "The joint likelihood is a factor {f} free of the parameters, times a factor {g} that "
+            "depends on the rows only through {index}:",
+            index=joined(notation.index),
+            **letters,
+        ),
+        shows(
+            equal(OverRows.of("prod", notation.likelihood, n), notation["f"] * g_of(notation)),
+            define(notation["f"], bases(notation, n)),
+            define(g_of(notation), notation.kernel * inside),
+        ),
+        say(
+            "By Neyman's factorization theorem, {index} is sufficient.",
+            index=sp.Tuple(*notation.index),
+        ),
+    )
+    return Section(titles.NEYMAN, blocks, (titles.SPLIT,))

@@ -1,0 +1,180 @@
+"""The last steps: the update, what it means, and the evidence."""
+
+import sympy as sp
+from sympy import Expr, S, Symbol
+
+from conjsym.integrals import families
+from conjsym.integrals.match import Match
+from conjsym.priors.conjugate import ConjugatePrior
+from conjsym.report import summary, titles
+from conjsym.report.document import (
+    Block,
+    Call,
+    InOrder,
+    Relation,
+    Section,
+    Times,
+    define,
+    equal,
+    joined,
+    shows,
+)
+from conjsym.report.notation import PriorNotation, law, named
+from conjsym.report.prose import say
+from conjsym.report.steps_likelihood import bases, g_of
+
+ROWS = Symbol("rows")
+
+
+def update(notation: PriorNotation) -> Section:
+    prior = notation.prior
+    new = [notation["m"], *map(notation.over_rows, notation.kinds, notation.statistics)]
+    product = sp.Mul(g_of(notation), g_of(notation, *new), evaluate=False)
+    blocks: list[Block] = [
+        say(
+            "By Bayes' theorem the posterior after {m} real rows is proportional to the prior "
+            "times their likelihood. The factor {f} cancels, and in the product of the two "
+            "factors {g} the exponents add{bounds}:",
+            bounds=" and the tighter bound holds" * bool(prior.factorization.extremes),
+            **notation.letters,
+        ),
+        shows(equal(product, g_of(notation, *summary.updated_index(notation)))),
+        say("So the posterior is in the same family, which is what conjugate means:"),
+        shows(summary.index_update(notation)),
+    ]
+    if not prior.textbook:
+        return Section(titles.UPDATE, tuple(blocks), (titles.DEGROOT,))
+    blocks += [say("In the textbook's letters, the same product gives"), shows(*notation.updates())]
+    if centred := notation.centred_by_rows():
+        blocks += [say("where"), shows(*map(_as_residuals, centred))]
+    return Section(titles.UPDATE, tuple(blocks), (titles.DEGROOT, titles.FAMILY))
+
+
+def _as_residuals(line: Relation) -> Relation:
+    """x^2 (y/x - b)^2 as (y - b x)^2, which has a value at x = 0 too."""
+
+    def is_weighted_square(e: Expr) -> bool:
+        squares = e.is_Mul and all(f.is_Pow and f.exp == 2 for f in e.args)
+        return bool(squares and sum(f.base.is_Add for f in e.args) == 1)
+
+    def merged(e: Expr) -> Expr:
+        return sp.expand_mul(sp.Mul(*(f.base for f in e.args))) ** 2
+
+    name, *values = line.sides
+    tidied = sp.Tuple(*values).replace(is_weighted_square, merged)
+    return Relation(line.sign, (name, *tidied))
+
+
+def meaning(notation: PriorNotation) -> Section:
+    prior, n = notation.prior, notation["n"]
+    blocks: list[Block] = [
+        say(
+            "The update treats {index} just as it treats the statistics of real rows, so the "
+            "prior is worth {n} imagined rows with those statistics.",
+            index=joined(notation.index),
+            n=n,
+        )
+    ]
+    if prior.textbook:
+        start = {
+            notation.fields[field]: value.xreplace(notation.imagined)
+            for field, value in prior.textbook.start.items()
+        }
+        blocks += [
+            say("In the textbook's letters, those rows give"),
+            shows(*map(define, start, start.values())),
+        ]
+        counting = [
+            (letter, sp.expand((letter - value.xreplace({n: 0})) / slope))
+            for letter, value in start.items()
+            if not value.has(*notation.ys) and not value.atoms(sp.Function)
+            if (slope := value.diff(n)) != 0 and slope.is_number
+        ]
+        if counting and n not in start.values():
+            letter, rows = counting[0]
+            blocks.append(
+                say("So a prior with a given {a} weighs as much as {k} rows.", a=letter, k=rows)
+            )
+    return Section(titles.MEANING, tuple(blocks), (titles.UPDATE,))
+
+
+def weighted_average(link: Match, prior: ConjugatePrior) -> tuple[Expr, Expr, Expr, Expr] | None:
+    """The mean as top/bottom, with what the rows add to each, if they add to them."""
+    assert prior.textbook is not None
+    parameters = prior.model.parameters
+    if link.truncated or link.family.mean is None or link.family.support is None:
+        return None
+    mean = link.family.mean(*link.bounds, *link.arguments)
+    if named(link)[0] != link.change.expression:
+        mean = families.BETA.mean(*link.bounds, *link.arguments)  # type: ignore[misc]
+    top, bottom = sp.fraction(mean)
+    if link.family is families.NORMAL:
+        bottom = link.arguments[1].as_independent(*parameters)[0]
+        top = mean * bottom
+    if top.has(*parameters) or bottom.has(*parameters):
+        return None
+    gains = [sp.cancel(part.xreplace(prior.textbook.update) - part) for part in (top, bottom)]
+    if any(gain == 0 or gain.has(*prior.fields) for gain in gains):
+        return None
+    return top, bottom, *gains
+
+
+def average(notation: PriorNotation) -> Section | None:
+    prior = notation.prior
+    links = list(prior.chain.links) if prior.textbook else []
+    links = [link for link in links if link.family is families.NORMAL] or links
+    letter = notation.names.fresh("w", "omega")
+    blocks: list[Block] = []
+    for link in links:
+        if not (found := weighted_average(link, prior)):
+            continue
+        top, bottom, more_top, more_bottom = (
+            e.xreplace(notation.fields | notation.observed) for e in found
+        )
+        variable = named(link)[0]
+        weight = Symbol(f"{letter}_{link.variable}" if blocks else letter, real=True)
+        parts = Times(weight, sp.cancel(top / bottom)), Times(1 - weight, more_top / more_bottom)
+        posterior_mean = (top + more_top) / (bottom + more_bottom)
+        blocks += [
+            say(
+                "The posterior mean of {x}{exists} is a weighted average of the prior mean and "
+                "what the rows alone would suggest. The prior's weight {w} falls as rows arrive:",
+                x=variable,
+                exists=", where the prior has a mean," * bool(bottom.as_coeff_Add()[0] < 0),
+                w=weight,
+            ),
+            shows(
+                equal(Call.of("E", [variable], [ROWS]), posterior_mean, InOrder(*parts)),
+                define(weight, bottom / (bottom + more_bottom)),
+            ),
+        ]
+    return Section(titles.AVERAGE, tuple(blocks), (titles.UPDATE,)) if blocks else None
+
+
+def evidence(notation: PriorNotation) -> Section:
+    prior, m = notation.prior, notation["m"]
+    ratio = Call.of(notation["K"], summary.updated_index(notation)) / notation.normalizer
+    if prior.factorization.log_base != 0:
+        front = bases(notation, m)
+        # A product sign would seem to take in whatever followed it.
+        ratio = Times(ratio, front) if hasattr(front, "is_open_ended") else Times(front, ratio)
+    blocks: list[Block] = [
+        say(
+            "The evidence is the likelihood of the rows, averaged over the prior. The integrand "
+            "is the product in the update, so the result is a ratio of normalizers:"
+        ),
+        shows(equal(Call.of("p", [ROWS], notation.index), ratio)),
+    ]
+    has_name = prior.predictive is not None and prior.textbook is not None
+    if notation.model.distribution:
+        blocks.append(
+            say(
+                "To predict a new row, put {one} in this formula, and use the posterior's "
+                "hyperparameters.{then}",
+                one=Relation("=0", (m, S.One)),
+                then=" The result is a known distribution:" * has_name,
+            )
+        )
+    if prior.predictive and has_name:
+        blocks.append(shows(law(prior.predictive, notation.fields)))
+    return Section(titles.EVIDENCE, tuple(blocks), (titles.INTEGRAL, titles.UPDATE))

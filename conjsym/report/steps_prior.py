@@ -1,0 +1,206 @@
+"""The middle steps: DeGroot's prior, its normalizer, and the family that it belongs to."""
+
+import re
+from collections.abc import Iterator
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from conjsym.algebra.space import Domain
+from conjsym.integrals import families
+from conjsym.integrals.match import Match
+from conjsym.report import summary, titles
+from conjsym.report.document import (
+    Block,
+    Call,
+    Code,
+    Condition,
+    Integral,
+    Section,
+    define,
+    equal,
+    joined,
+    shows,
+)
+from conjsym.report.notation import PriorNotation, family_name, law
+from conjsym.report.prose import Phrase, phrase, say
+from conjsym.report.steps_likelihood import g_of
+
+
+def degroot(notation: PriorNotation) -> Section:
+    prior, parameters = notation.prior, notation.model.parameters
+    space, total = prior.degroot_integrand.space(parameters), g_of(notation)
+    inside_out = list(reversed(parameters))
+    if not any(space[p].free_symbols & set(parameters) for p in parameters):
+        # Any order will do, so it is the one in which the next step works.
+        worked = [link.variable for link in reversed(prior.degroot.links)]
+        inside_out = worked + [p for p in inside_out if p not in worked]
+    for parameter in inside_out:
+        total = Integral.of(total, parameter, space[parameter].substitute(notation.imagined))
+    density = Call.of("p", parameters, notation.index)
+    blocks = (
+        say(
+            "DeGroot's construction reads {g} as a function of the parameters and divides it by "
+            "its total. The result is the posterior that a flat prior would have after {n} "
+            "imagined rows:",
+            **notation.letters,
+        ),
+        shows(
+            define(density, g_of(notation) / notation.normalizer),
+            define(notation.normalizer, total),
+        ),
+    )
+    return Section(titles.DEGROOT, blocks, (titles.NEYMAN,))
+
+
+def _imagined(notation: PriorNotation, log_value: Expr) -> Expr:
+    return notation.product(log_value).xreplace(notation.imagined)
+
+
+def normalizer(notation: PriorNotation) -> Section:
+    chain = notation.prior.degroot
+    blocks = list(_centring(notation))
+    if len(notation.model.parameters) > 1 and chain.links:
+        blocks.append(
+            say(
+                "The integrand is not negative, so by Tonelli's theorem the parameters can be "
+                "integrated out one at a time, each time setting aside the factors that hold none."
+            )
+        )
+    # A lone integral that sets nothing aside is the normalizer, and need not be said twice.
+    lone = len(chain.links) == 1 and not chain.blocks
+    whole = lone and _value(chain.links[0], notation) == notation.normalizer_value
+    for link in reversed(chain.links):
+        sides = [notation.normalizer] * whole + _working(link, notation)
+        blocks += [_method(link, notation), shows(equal(*sides))]
+    blocks += [
+        say(
+            "No closed form was found for the total over {variables}, so the generated module "
+            "computes it numerically. The update below is exact all the same.",
+            variables=joined(block.domains),
+        )
+        for block in chain.blocks
+    ]
+    if not whole:
+        blocks += [say("Putting the factors together,")] * bool(chain.links)
+        blocks.append(shows(equal(notation.normalizer, notation.normalizer_value)))
+    blocks.append(say("The prior is proper {when}.", when=_propriety(notation)))
+    return Section(titles.INTEGRAL, tuple(blocks), (titles.DEGROOT,))
+
+
+def _centring(notation: PriorNotation) -> Iterator[Block]:
+    prior = notation.prior
+    if not (centred := notation.centred_by_sums()):
+        return
+    yield say("Centre the totals. Write" if prior.summary.moments else "For short, write")
+    yield shows(*centred)
+    if prior.summary.moments and not prior.summary.bounds:
+        yield say("Completing the square then gives")
+        yield shows(equal(g_of(notation), _imagined(notation, prior.summary.log_kernel)))
+
+
+def _propriety(notation: PriorNotation) -> Phrase:
+    chain = notation.prior.degroot
+    if chain.divergent or not chain.blocks:
+        return summary.propriety(notation)
+    conditions = [Condition(c.xreplace(notation.imagined)) for c in chain.conditions]
+    return phrase(
+        "when {conditions}, which the module checks numerically",
+        conditions=joined([*conditions, "this total is finite"]),
+    )
+
+
+def _inner(link: Match, notation: PriorNotation) -> Symbol:
+    return Symbol(notation["u"].name, positive=link.bounds[0].is_nonnegative or None)
+
+
+def _method(link: Match, notation: PriorNotation) -> Block:
+    change = link.change
+    kind = "sum" if link.domain.discrete else "integral"
+    known = link.family.integral + ", over part of its range" * link.truncated
+    if not change.steps:
+        return say("The {kind} over {x} is {known}:", kind=kind, x=link.variable, known=known)
+    plain = link.domain.integer or change.slope == 1
+    return say(
+        "In the {kind} over {x}, substitute {u}{jacobian}. It becomes {known}:",
+        kind=kind,
+        x=link.variable,
+        u=define(_inner(link, notation), change.expression.xreplace(notation.imagined)),
+        jacobian=[]
+        if plain
+        else phrase(", whose Jacobian is {slope}", slope=change.slope.xreplace(notation.imagined)),
+        known=known,
+    )
+
+
+def _value(link: Match, notation: PriorNotation) -> Expr:
+    return _imagined(notation, link.constant + link.log_total)
+
+
+def _working(link: Match, notation: PriorNotation) -> list[Expr]:
+    """The integral as it stands, in its standard form if that is news, and its value."""
+    variable, domain = link.variable, link.domain.substitute(notation.imagined)
+    sides = [Integral.of(_imagined(notation, link.integrand), variable, domain)]
+    squared = link.family is families.NORMAL and not notation.prior.summary.moments
+    if link.change.steps:
+        variable = _inner(link, notation)
+        domain = Domain(*link.bounds, integer=link.domain.integer).substitute(notation.imagined)
+    if link.change.steps or squared or link.family is families.VON_MISES:
+        kernel = _imagined(notation, link.family.log_kernel(variable, *link.arguments))
+        sides.append(_imagined(notation, link.constant) * Integral.of(kernel, variable, domain))
+    return [*sides, _value(link, notation)]
+
+
+def family(notation: PriorNotation) -> Section | None:
+    prior, parameters = notation.prior, notation.model.parameters
+    links = prior.degroot.named_links
+    if not links:
+        return None
+    if prior.degroot.blocks:
+        lead = "The prior as a whole has no name, but part of it is a known distribution:"
+    else:
+        which = "Each of those integrands" if len(links) > 1 else "That integrand"
+        lead = f"{which} is the kernel of a known distribution, so under the prior"
+    laws = shows(*(law(link, notation.imagined, parameters) for link in links))
+    textbook = _textbook(notation) if prior.textbook else ()
+    return Section(titles.FAMILY, (say(lead), laws, *textbook), (titles.INTEGRAL,))
+
+
+def _textbook(notation: PriorNotation) -> Iterator[Block]:
+    prior, parameters, fields = notation.prior, notation.model.parameters, notation.fields
+    density = notation.product(prior.integrand.log_kernel - prior.chain.log_constant)
+    # Bounds that hyperparameters set are part of the density; the model's own go without saying.
+    space = prior.integrand.space(parameters)
+    bounds = [c for p in parameters for c in space[p].conditions(p) if c.has(*fields)]
+    yield say(
+        "Textbooks let the arguments of this {name} family vary freely:",
+        name=in_words(family_name(prior)),
+    )
+    yield shows(
+        *(law(link, fields, parameters) for link in prior.chain.links),
+        define(
+            Call.of("p", parameters, fields.values()),
+            (density * sp.Mul(*bounds)).xreplace(fields),
+        ),
+    )
+    sentences = []
+    if needs := [Condition(c.xreplace(fields)) for c in prior.chain.conditions]:
+        sentences.append(phrase("It needs {needs}.", needs=joined(needs)))
+    if renamed := {f.name: letter for f, letter in fields.items() if f.name != letter.name}:
+        sentences.append(
+            phrase(
+                "In the generated module, {letters} {are} called {names}.",
+                letters=joined(renamed.values()),
+                are="are" if len(renamed) > 1 else "is",
+                names=joined(map(Code, renamed)),
+            )
+        )
+    if sentences:
+        yield say("{all}", all=[part for words in sentences for part in (" ", *words)][1:])
+
+
+def in_words(family: str | None) -> str:
+    """NormalInverseGamma as normal-inverse-gamma."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", family or "").lower().replace(" x ", " by ")
+    words = re.sub(r"(von|truncated|bilateral|generalized|multivariate)-", r"\1 ", words)
+    return re.sub(r"pareto|gaussian|dirichlet|mises|student", lambda name: name[0].title(), words)
