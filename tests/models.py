@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
-import numpy as np
 from bayes import POSITIVE, REAL, UNIT, Posterior
 from numpy import exp, inf, log, sqrt
 from scipy import stats

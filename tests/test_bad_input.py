@@ -127,3 +127,12 @@ def test_a_comment_stays_text_in_the_module(comment):
     counts = module(f"poisson(x|lam) # {comment}\n# CLASSES\n")
     assert not hasattr(counts, "escaped")
     assert counts.Prior(2, 3).update(4) == counts.Prior(6, 4)
+
+
+def test_an_argument_that_may_be_complex_gives_no_traceback():
+    try:
+        verdict = derive("normal(x|a^b*t,2); covariate t").verdict
+    except SpecError as error:
+        assert "a" in error.message.split() or "a^b" in str(error)
+    else:
+        assert verdict == "undecided"

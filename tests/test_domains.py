@@ -162,13 +162,15 @@ def test_a_condition_is_not_solved_as_if_its_constant_were_positive(spec, x, mea
         assert fit(spec, x, c=-2).mean().lam == approx(mean)
 
 
-def test_counts_below_a_real_bound():
+def test_counts_below_a_real_bound_are_right_or_refused():
     spec = "p(x|t) propto 1; x in 1..; x <= t; t > 1"
-    if derive(spec).verdict == "undecided":
-        assert "t" in derive(spec).reason
+    heights = np.array([3.0, 3.0, 4.0]) ** -3 / special.zeta(3, 3)
+    try:
+        found = np.exp(fit(spec, [1, 2, 3]).logpdf([3.1, 3.9, 4.5]))
+    except ValueError as error:  # the kernel is a staircase, which quadrature may refuse
+        assert "accuracy" in str(error)
     else:
-        heights = np.array([3.0, 3.0, 4.0]) ** -3 / special.zeta(3, 3)
-        assert np.exp(fit(spec, [1, 2, 3]).logpdf([3.1, 3.9, 4.5])) == approx(heights)
+        assert found == approx(heights)
 
 
 def test_a_normalizer_that_diverges_on_part_of_the_domain():

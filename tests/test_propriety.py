@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from bayes import Posterior
 from common import fit, module
 from pytest import approx
-from scipy.special import zeta
+from scipy import stats
+from scipy.special import log_expit, zeta
 
 TANKS = "p(x|N) = 1/N; x in 1..N; N in 1.."
 
@@ -77,3 +79,16 @@ def test_a_mean_that_barely_exists_is_right_or_refused():
         assert "barely exists" in str(error)
     else:
         assert mean == approx(101**2)
+
+
+@pytest.mark.parametrize(
+    ("spec", "x", "log_likelihood", "bounds"),
+    [
+        ("normal(x|0,t); 1 < t < 2", [1.5], lambda t: stats.norm.logpdf(1.5, 0, t), (1, 2)),
+        ("bernoulli(x|logit=t); -2 < t < 3", [1, 1], lambda t: 2 * log_expit(t), (-2, 3)),
+        ("poisson(x|exp(t)); -2 < t < 3", [0, 0], lambda t: -2 * np.exp(t), (-2, 3)),
+        ("L(x|t) = t^(-x)*exp(-t); x > 0; 1 < t < 2", [3], lambda t: -3 * np.log(t) - t, (1, 2)),
+    ],
+)
+def test_a_bounded_kernel_on_a_bounded_domain_is_proper(spec, x, log_likelihood, bounds):
+    assert fit(spec, x).mean().t == approx(Posterior(log_likelihood, {"t": bounds}).mean("t"))

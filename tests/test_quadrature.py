@@ -182,3 +182,19 @@ def test_a_pole_inside_the_domain_is_right_or_refused():
         assert "accuracy" in str(error)
     else:
         assert height == approx(-1 - special.gammaln(1 / 4), rel=0, abs=1e-8)
+
+
+@pytest.mark.parametrize("shape", [1e3, 1e6, 1e9])
+def test_a_factor_near_one_costs_no_accuracy(shape):
+    # The last factor keeps the kernel out of the table, and is 1 wherever there is mass.
+    posterior = fit("L(x|t) = t^x*exp(-t)*(1 + exp(-t^2)); x > 0; t > 0", [shape - 1])
+    error = allowed(1e-8, shape * np.log(shape))
+    assert posterior.log_normalizer() == approx(special.gammaln(shape), rel=0, abs=error)
+
+
+@pytest.mark.parametrize("shape", [1e3, 1e5, 1e7, 1e9])
+def test_no_mass_is_lost_beside_a_narrow_peak(shape):
+    posterior = fit("L(x|t) = t^x*exp(-t)*(1 + 1/t); x > 1; t > 0", [shape])
+    expected = special.gammaln(shape) + np.log1p(shape)
+    error = allowed(1e-8, shape * np.log(shape))
+    assert posterior.log_normalizer() == approx(expected, rel=0, abs=error)

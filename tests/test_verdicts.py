@@ -145,6 +145,7 @@ def test_finite_rank_is_never_refuted(spec):
         "t*exp(((x - t)^2 - (x + t)^2)/4)",
         "exp(log(t*x) - t*x)/x",
         "t*(1/exp(t))^x",
+        "t*exp(-t*x)*(x^2 + 2*x*t + t^2)/(x + t)^2",
         "sqrt(t^2*exp(-2*t*x))",
         "t*exp(-t*x)*gamma(x + t + 1)/((x + t)*gamma(x + t))",
     ],
