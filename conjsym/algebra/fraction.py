@@ -35,11 +35,12 @@ def as_fraction(product: Expr) -> tuple[int, list[Expr], list[Expr]]:
     for side, bases in zip((above, below), roots, strict=True):
         if bases:
             inside = Mul(*bases, evaluate=False) if len(bases) > 1 else bases[0]
-            # A root goes last below the line, where it cannot seem to cover the next symbol.
-            at = len(side) if side is below else sum(f.is_Rational for f in side)
+            # Below the line, or over a sum, a root goes last, lest it seem to cover a symbol.
+            at = len(side) if side is below or inside.is_Add else sum(f.is_Rational for f in side)
             side.insert(at, _raised(inside, S.Half))
     above += [sp.exp(exponent, evaluate=False)] * (exponent != 0)
-    return sign, sorted(above, key=lambda factor: getattr(factor, "is_open_ended", False)), below
+    above.sort(key=lambda f: (getattr(f, "is_open_ended", False), isinstance(f, fn.Bracket)))
+    return sign, above, below
 
 
 def is_decimal(number: Expr) -> bool:

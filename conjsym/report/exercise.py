@@ -9,21 +9,24 @@ from typing import Any
 from sympy import Expr, Symbol
 
 from conjsym.report.document import Block, Figure, Inline, Relation, Section, joined, shows
-from conjsym.report.notation import PriorNotation, law
-from conjsym.report.prose import say
+from conjsym.report.notation import PriorNotation
+from conjsym.report.prose import Phrase, phrase, say
+from conjsym.report.steps_prior import textbook_law
 from conjsym.report.titles import EXERCISE, UPDATE
 
 _LISTED_ROWS = 12
 
 
-def _figure(number: float) -> Figure:
-    return Figure(f"{number:.6g}", real=True)
+def _figure(number: float, digits: int = 6) -> Figure:
+    return Figure(f"{number:.{digits}g}", real=True)
 
 
-def _listed(column: Sequence[float]) -> str:
-    return ", ".join(
-        [f"{x:g}" for x in column[:_LISTED_ROWS]] + ["..."] * (len(column) > _LISTED_ROWS)
-    )
+def _listed(symbol: Symbol, column: Sequence[float]) -> Phrase:
+    if not column:
+        return phrase("no {x}", x=symbol)
+    first, *others = map(_figure, column[:_LISTED_ROWS])
+    listed = [part for figure in others for part in (", ", figure)]
+    return [Relation("=0", (symbol, first)), *listed, *[", ..."] * (len(column) > _LISTED_ROWS)]
 
 
 def _number(name: str, given: Any) -> float:
@@ -95,7 +98,7 @@ def exercise(
     given: list[Inline] = [
         Relation("=0", (letters.get(s, s), figure)) for s, figure in before.items()
     ]
-    listed = "; ".join(f"{name} = {_listed(column)}" for name, column in rows.items())
+    listed = joined(_listed(columns[name], column) for name, column in rows.items())
     blocks: list[Block] = [
         say(
             "Take {given}, and the rows {rows}. Their statistics are",
@@ -109,10 +112,11 @@ def exercise(
     if derived.textbook:
         blocks += [
             say("so the posterior is"),
-            shows(*(law(link, after, model.parameters) for link in derived.chain.links)),
+            shows(*(textbook_law(link, notation, after) for link in derived.chain.links)),
         ]
     blocks += _summaries((*model.parameters, *model.lets), posterior)
-    blocks.append(say(f"The log of the evidence is {start.log_evidence(**arguments):.5g}."))
+    evidence = _figure(start.log_evidence(**arguments), 5)
+    blocks.append(say("The log of the evidence is {evidence}.", evidence=evidence))
     return Section(EXERCISE, tuple(blocks), (UPDATE,))
 
 
@@ -128,14 +132,15 @@ def _statistics(notation: PriorNotation, totals: Mapping[Symbol, float]) -> Iter
 def _summaries(symbols: Sequence[Symbol], posterior: Any) -> Iterator[Block]:
     found = zip(symbols, posterior.mean(), posterior.variance(), posterior.interval(), strict=True)
     for symbol, mean, variance, (low, high) in found:
-        moments = f"mean {mean:.4g} and standard deviation {variance**0.5:.4g}"
+        moments = "mean {mean} and standard deviation {sd}"
         if not math.isfinite(variance):
-            moments = f"mean {mean:.4g} but no variance" if math.isfinite(mean) else "no mean"
+            moments = "mean {mean} but no variance" if math.isfinite(mean) else "no mean"
         yield say(
-            "Under the posterior, {x} has {moments}, and its central 95% interval is {interval}.",
+            "Under the posterior, {x} has {moments}. Its central 95% interval is {low} to {high}.",
             x=symbol,
-            moments=moments,
-            interval=f"{low:.4g} to {high:.4g}",
+            moments=phrase(moments, mean=_figure(mean, 4), sd=_figure(variance**0.5, 4)),
+            low=_figure(low, 4),
+            high=_figure(high, 4),
         )
 
 

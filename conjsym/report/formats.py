@@ -60,12 +60,9 @@ def _for_pdflatex(tex: str) -> str:
 
 
 def _mathml(tex: str, display: str = "inline") -> str:
-    from latex2mathml.converter import convert
+    from conjsym.report.mathml import mathml  # no other format need wait for the converter
 
-    style = ' displaystyle="true"' if display == "block" else ""
-    return convert(tex).replace(
-        ' xmlns="http://www.w3.org/1998/Math/MathML" display="inline"', style
-    )
+    return mathml(tex, display)
 
 
 _GITHUB = _Format(

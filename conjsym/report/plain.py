@@ -42,7 +42,8 @@ class _Printer(TextPrinter):
         )
 
     def _print_Figure(self, figure: Expr) -> str:
-        return f"({figure.name})" if figure.name.startswith("-") else figure.name
+        nested = self._print_level > 1
+        return f"({figure.name})" if nested and figure.name.startswith("-") else figure.name
 
     def _print_OverRows(self, over: Expr) -> str:
         return f"{over.args[0]}({self._print(over.args[1])})"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy import Expr
 
+from conjsym.algebra import functions as fn
 from conjsym.algebra.text import merge_constant_logs, reading_order
 from conjsym.analysis.factorization import Term
 from conjsym.integrals.total import exponentiate
@@ -45,8 +46,17 @@ def opening(notation: Notation) -> list[Section]:
     logarithm = shows(equal(_log_of_likelihood(notation), log_likelihood))
     return [
         Section(titles.DENSITY, (lead, *summary.likelihood_section(notation).blocks)),
-        Section(titles.LOGARITHM, (say(why), logarithm), (titles.DENSITY,)),
+        Section(
+            titles.LOGARITHM,
+            (say(why), logarithm, *_on_brackets(log_likelihood)),
+            (titles.DENSITY,),
+        ),
     ]
+
+
+def _on_brackets(formula: Expr) -> Iterator[Block]:
+    if first := next(sp.ordered(formula.atoms(fn.Bracket)), None):
+        yield say("The indicator {it} is 1 where its condition holds, and 0 elsewhere.", it=first)
 
 
 def _log_of_likelihood(notation: Notation) -> Expr:
@@ -92,23 +102,20 @@ def _canonical(notation: PriorNotation) -> Iterator[Block]:
     if not factorization.terms:
         return
     yield say(
-        "So {where}the {kind} has the form {form}, with the statistic {S}, the natural parameter "
-        "{eta}, the log-partition {phi} and the base {h}:",
+        "So {where}one row's likelihood has the form {form}, with the statistic {S}, the natural "
+        "parameter {eta}, the log-partition {phi} and the base {h}:",
         where="on its support " * bool(factorization.extremes),
-        kind="likelihood" if notation.likelihood.args[0].name == "L" else "density",
         form=equal(notation.likelihood, summary.canonical_form(notation)),
         **notation.letters,
     )
-    yield shows(*summary.factor_lines(notation))
+    # The extremes are statistics too, but have no part in this form.
+    extremes = notation.indexed("S", len(notation.statistics))[len(factorization.all_terms) :]
+    yield shows(*(line for line in summary.factor_lines(notation) if line.sides[0] not in extremes))
 
 
 def _remarks(notation: PriorNotation) -> Iterator[Block]:
     factorization = notation.prior.factorization
     dimension = str(factorization.dimension)
-    if factorization.covariate_terms:
-        yield say(
-            "The log-partition depends on the row's covariates, so their totals are statistics too."
-        )
     if factorization.extremes:
         extremes = [
             phrase("the {end} {s}", end="greatest" if kind == "max" else "least", s=statistic)
@@ -117,8 +124,8 @@ def _remarks(notation: PriorNotation) -> Iterator[Block]:
         ]
         yield say(
             "The support moves with the parameters, so this is not an exponential family. But all "
-            "the rows lie inside the support if the most extreme do, so it is enough to keep "
-            "{extremes}. The statistic has dimension {dimension}.",
+            "the rows lie inside the support if the most extreme do, so for the support it is "
+            "enough to know {extremes}. The statistic has dimension {dimension}.",
             extremes=joined(extremes),
             dimension=dimension,
         )
@@ -129,6 +136,10 @@ def _remarks(notation: PriorNotation) -> Iterator[Block]:
             dimension=dimension,
             curved=" That is more than there are parameters: the family is curved."
             * notation.prior.identifiability.curved,
+        )
+    if factorization.covariate_terms:
+        yield say(
+            "The log-partition depends on the row's covariates, so their totals are statistics too."
         )
 
 
@@ -167,6 +178,7 @@ def neyman(notation: PriorNotation) -> Section:
             define(notation["f"], bases(notation, n)),
             define(g_of(notation), notation.kernel * inside),
         ),
+        *_on_brackets(inside),
         say(
             "By Neyman's factorization theorem, {index} is sufficient.",
             index=sp.Tuple(*notation.index),

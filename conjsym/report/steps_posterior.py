@@ -19,9 +19,10 @@ from conjsym.report.document import (
     joined,
     shows,
 )
-from conjsym.report.notation import PriorNotation, law, named
+from conjsym.report.notation import PriorNotation, named
 from conjsym.report.prose import say
 from conjsym.report.steps_likelihood import bases, g_of
+from conjsym.report.steps_prior import textbook_law
 
 ROWS = Symbol("rows")
 
@@ -135,6 +136,7 @@ def average(notation: PriorNotation) -> Section | None:
         weight = Symbol(f"{letter}_{link.variable}" if blocks else letter, real=True)
         parts = Times(weight, sp.cancel(top / bottom)), Times(1 - weight, more_top / more_bottom)
         posterior_mean = (top + more_top) / (bottom + more_bottom)
+        share = bottom / (bottom + more_bottom)
         blocks += [
             say(
                 "The posterior mean of {x}{exists} is a weighted average of the prior mean and "
@@ -145,7 +147,7 @@ def average(notation: PriorNotation) -> Section | None:
             ),
             shows(
                 equal(Call.of("E", [variable], [ROWS]), posterior_mean, InOrder(*parts)),
-                define(weight, bottom / (bottom + more_bottom)),
+                define(weight, min(share, sp.cancel(share), key=sp.count_ops)),
             ),
         ]
     return Section(titles.AVERAGE, tuple(blocks), (titles.UPDATE,)) if blocks else None
@@ -172,9 +174,9 @@ def evidence(notation: PriorNotation) -> Section:
                 "To predict a new row, put {one} in this formula, and use the posterior's "
                 "hyperparameters.{then}",
                 one=Relation("=0", (m, S.One)),
-                then=" The result is a known distribution:" * has_name,
+                then=" With the letters at their updated values, the result is" * has_name,
             )
         )
     if prior.predictive and has_name:
-        blocks.append(shows(law(prior.predictive, notation.fields)))
+        blocks.append(shows(textbook_law(prior.predictive, notation, notation.fields)))
     return Section(titles.EVIDENCE, tuple(blocks), (titles.INTEGRAL, titles.UPDATE))

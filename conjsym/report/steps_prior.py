@@ -1,11 +1,12 @@
 """The middle steps: DeGroot's prior, its normalizer, and the family that it belongs to."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import sympy as sp
 from sympy import Expr, Symbol
 
+from conjsym.algebra import functions as fn
 from conjsym.algebra.space import Domain
 from conjsym.integrals import families
 from conjsym.integrals.match import Match
@@ -16,6 +17,8 @@ from conjsym.report.document import (
     Code,
     Condition,
     Integral,
+    Named,
+    Relation,
     Section,
     define,
     equal,
@@ -94,9 +97,23 @@ def _centring(notation: PriorNotation) -> Iterator[Block]:
         return
     yield say("Centre the totals. Write" if prior.summary.moments else "For short, write")
     yield shows(*centred)
+    for block in prior.summary.moments:
+        if block.weight != 1:
+            means = joined(notation.imagined[mean] for mean in block.means.values())
+            yield say("In {means}, each row has the weight {w}.", means=means, w=block.weight)
     if prior.summary.moments and not prior.summary.bounds:
-        yield say("Completing the square then gives")
+        squared = all(_has_square(prior.summary.log_kernel, p) for p in _normal_variables(notation))
+        yield say("Completing the square then gives" if squared else "Then")
         yield shows(equal(g_of(notation), _imagined(notation, prior.summary.log_kernel)))
+
+
+def _normal_variables(notation: PriorNotation) -> list[Symbol]:
+    links = notation.prior.degroot.links
+    return [link.variable for link in links if link.family is families.NORMAL]
+
+
+def _has_square(e: Expr, variable: Symbol) -> bool:
+    return any(p.exp == 2 and p.base.is_Add and p.has(variable) for p in e.atoms(sp.Pow))
 
 
 def _propriety(notation: PriorNotation) -> Phrase:
@@ -114,12 +131,20 @@ def _inner(link: Match, notation: PriorNotation) -> Symbol:
     return Symbol(notation["u"].name, positive=link.bounds[0].is_nonnegative or None)
 
 
+def _needs_square(link: Match) -> bool:
+    return link.family is families.NORMAL and not _has_square(link.integrand, link.variable)
+
+
 def _method(link: Match, notation: PriorNotation) -> Block:
     change = link.change
     kind = "sum" if link.domain.discrete else "integral"
     known = link.family.integral + ", over part of its range" * link.truncated
+    if not change.steps and _needs_square(link):
+        return say(
+            "Complete the square in {x}. What remains is {known}:", x=link.variable, known=known
+        )
     if not change.steps:
-        return say("The {kind} over {x} is {known}:", kind=kind, x=link.variable, known=known)
+        return say("Over {x}, this is {known}:", x=link.variable, known=known)
     plain = link.domain.integer or change.slope == 1
     return say(
         "In the {kind} over {x}, substitute {u}{jacobian}. It becomes {known}:",
@@ -141,11 +166,10 @@ def _working(link: Match, notation: PriorNotation) -> list[Expr]:
     """The integral as it stands, in its standard form if that is news, and its value."""
     variable, domain = link.variable, link.domain.substitute(notation.imagined)
     sides = [Integral.of(_imagined(notation, link.integrand), variable, domain)]
-    squared = link.family is families.NORMAL and not notation.prior.summary.moments
     if link.change.steps:
         variable = _inner(link, notation)
         domain = Domain(*link.bounds, integer=link.domain.integer).substitute(notation.imagined)
-    if link.change.steps or squared or link.family is families.VON_MISES:
+    if link.change.steps or _needs_square(link) or link.family is families.VON_MISES:
         kernel = _imagined(notation, link.family.log_kernel(variable, *link.arguments))
         sides.append(_imagined(notation, link.constant) * Integral.of(kernel, variable, domain))
     return [*sides, _value(link, notation)]
@@ -177,7 +201,7 @@ def _textbook(notation: PriorNotation) -> Iterator[Block]:
         name=in_words(family_name(prior)),
     )
     yield shows(
-        *(law(link, fields, parameters) for link in prior.chain.links),
+        *(textbook_law(link, notation, fields) for link in prior.chain.links),
         define(
             Call.of("p", parameters, fields.values()),
             (density * sp.Mul(*bounds)).xreplace(fields),
@@ -197,6 +221,21 @@ def _textbook(notation: PriorNotation) -> Iterator[Block]:
         )
     if sentences:
         yield say("{all}", all=[part for words in sentences for part in (" ", *words)][1:])
+
+
+def textbook_law(link: Match, notation: PriorNotation, values: Mapping[Symbol, Expr]) -> Relation:
+    """A law in the textbook's hyperparameters, with its scale as plain as they let it be."""
+    prior = notation.prior
+    positive = [f for f in prior.fields if fn.Less(0, f) in prior.chain.conditions]
+    subject, family = law(link, {}, notation.model.parameters).sides
+    assert isinstance(family, Named) and not isinstance(subject, Named)
+    arguments = []
+    for name, value in family.arguments:
+        value = value.xreplace({sp.Abs(field): field for field in positive})
+        if name == "scale" and link.family is families.NORMAL:
+            value = min(value, sp.sqrt(sp.expand(sp.cancel(value**2))), key=sp.count_ops)
+        arguments.append((name, value.xreplace(values)))
+    return Relation("~", (subject.xreplace(values), Named(family.family, tuple(arguments))))
 
 
 def in_words(family: str | None) -> str:

@@ -45,7 +45,8 @@ def _formula_tex(words: list[str]) -> str:
 
 def symbol_tex(name: str, ours: bool = False) -> str:
     if name.endswith("'"):
-        return f"{{{symbol_tex(name[:-1], ours)}}}'"
+        tex = symbol_tex(name[:-1], ours)
+        return f"{tex}'" if tex.endswith("}") and "^" not in tex else f"{{{tex}}}'"
     head, *indices = spelt_out(name).split("_")
     if ours and head == "mean":
         before = indices[:1] == ["0"]

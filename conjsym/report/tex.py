@@ -70,7 +70,7 @@ class Typesetter:
         self._index = next(
             letter for letter in ("i", "j", r"\ell ", r"\iota ") if letter not in uses
         )
-        self._indexed = self._small = False
+        self._indexed = self._small = self._stacked = False
 
     def inline(self, part: Inline) -> str:
         match part:
@@ -88,8 +88,12 @@ class Typesetter:
         return self(part)
 
     def arguments(self, named: Named) -> list[str]:
+        # A normal's second argument is read as a variance unless it says otherwise.
+        words = {"loc": "mean", "scale": "sd"} if named.family.endswith("Normal") else {}
         return [
-            rf"\mathrm{{{name}}} = {self(value)}" if len(name) > 1 else self(value)
+            self(value)
+            if name in ("a", "b")
+            else f"{word_tex(words.get(name, name))} = {self(value)}"
             for name, value in named.arguments
         ]
 
@@ -173,10 +177,13 @@ class Typesetter:
         sign, above, below = as_fraction(e)
         if not below:
             return "-" * (sign < 0) + self.product(above, alone=sign > 0)
-        if self._small:
+        if self._small or self._stacked:
+            # An exponent, or a side of a fraction, has no room for a second storey.
+            top = self.product(above, alone=False)
+            top = parenthesized(top) if above and isinstance(above[-1], sp.log) else top
             bottom = self.product(below, alone=len(below) > 1)
             bottom = parenthesized(bottom) if len(below) > 1 else bottom
-            return f"{'-' * (sign < 0)}{self.product(above, alone=False)}/{bottom}"
+            return f"{'-' * (sign < 0)}{top}/{bottom}"
         # A tall factor stands beside the fraction, not on it.
         beside, above = sp.sift(
             above,
@@ -188,7 +195,10 @@ class Typesetter:
             binary=True,
         )
         tail = r"\, " + self.product(beside, alone=False) if beside else ""
-        return rf"{'-' * (sign < 0)}\frac{{{self.product(above)}}}{{{self.product(below)}}}{tail}"
+        self._stacked = True
+        top, bottom = self.product(above), self.product(below)
+        self._stacked = False
+        return rf"{'-' * (sign < 0)}\frac{{{top}}}{{{bottom}}}{tail}"
 
     def product(self, factors: Sequence[Expr], alone: bool = True) -> str:
         tex = ""
