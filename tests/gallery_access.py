@@ -1,0 +1,15 @@
+"""The gallery's scripts, which are no package, for the tests that go through its models."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "gallery"))
+
+import build
+from models import ENTRIES
+
+__all__ = ["ENTRIES", "build", "each_entry"]
+
+each_entry = pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)

@@ -1,0 +1,185 @@
+"""A wrong line in a lecture is as bad as a wrong module, so every line is evaluated."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import sympy as sp
+from blackboard import REFERENCES, Blackboard, relations
+from gallery_access import ENTRIES, build, each_entry
+from scipy import stats
+
+import conjsym
+from conjsym.cli import main
+from conjsym.report.document import Call, Code
+from conjsym.report.notation import Notation, PriorNotation
+from conjsym.report.prose import phrase
+
+
+def notation_of(derivation):
+    if derivation.prior:
+        return PriorNotation(derivation.prior, letters=True)
+    return Notation(derivation.model)
+
+
+def board_for(entry, seed):
+    derivation = build.derived(entry.spec)
+    document = derivation.document(steps=True)
+    return document, Blackboard(document, notation_of(derivation), REFERENCES.get(entry.name), seed)
+
+
+@np.errstate(all="ignore")
+def holds(line, board):
+    """Whether a line's claim is true, or None if it makes none that a number could test."""
+    left = line.sides[0]
+    defines_density = line.sign == ":=" and isinstance(left, Call) and str(left.args[0]) in "pL"
+    if line.sign == "->":
+        values = [board.value(left, board.after), board.value(line.sides[1], board.scope)]
+    elif line.sign in ("=", "≈") or defines_density:
+        values = [board.value(side, board.scope) for side in line.sides]
+    else:
+        return None
+    rtol, atol = (2e-5, 2e-5) if line.sign == "≈" else (1e-6, 0)  # six digits are shown
+    finite = np.isfinite(values).all()
+    return bool(finite and all(np.allclose(v, values[0], rtol, atol) for v in values[1:]))
+
+
+@each_entry
+@pytest.mark.parametrize("seed", [1, 2])
+def test_every_equality_holds(entry, seed):
+    document, board = board_for(entry, seed)
+    verdicts = [(holds(line, board), line) for line in relations(document)]
+    assert [line for verdict, line in verdicts if verdict is False] == []
+    assert sum(verdict is True for verdict, _ in verdicts) >= (8 if board.calls.get(board.K) else 2)
+
+
+@pytest.mark.parametrize("name", ["normal", "censored_weibull", "poisson"])
+def test_a_slightly_wrong_line_would_be_caught(name):
+    document, board = board_for(next(e for e in ENTRIES if e.name == name), 1)
+    for line in relations(document):
+        if line.sign == "=":
+            wrong = replace(
+                line, sides=(*line.sides[:-1], line.sides[-1] * sp.Rational(1001, 1000))
+            )
+            assert holds(wrong, board) is False, line
+
+
+@each_entry
+def test_every_figure_of_an_exercise_holds(entry):
+    derivation = build.derived(entry.spec)
+    if not derivation.prior:
+        return
+    _, board = board_for(entry, 1)
+    notation = notation_of(derivation)
+    letters = notation.fields or notation.imagined
+    held = [*(letters[field] for field in derivation.prior.fields), *derivation.model.knowns]
+    with np.errstate(all="ignore"):
+        prior = {symbol.name: float(board.value(symbol, board.scope)) for symbol in held}
+    data = {name: [row[name] for row in board.real] for name in board.real[0]}
+    document = derivation.document(prior=prior, data=data)
+    board = Blackboard(document, notation, REFERENCES.get(entry.name), 1)
+    board.symbols |= {
+        line.sides[0].name: line.sides[1]
+        for line in relations(document)
+        if line.sign == "≈" and len(line.sides) == 3 and line.sides[0].name not in board.symbols
+    }
+    figures = [line for line in relations(document) if line.sign == "≈"]
+    assert len(figures) >= 4
+    assert [line for line in figures if not holds(line, board)] == []
+
+
+@each_entry
+def test_steps_rest_on_earlier_steps(entry):
+    sections = build.derived(entry.spec).document(steps=True).sections
+    for i, section in enumerate(sections[1:], 1):
+        assert section.rests_on
+        assert set(section.rests_on) <= {earlier.title for earlier in sections[:i]}
+
+
+def run(capsys, *arguments):
+    status = main(["derive", *arguments])
+    printed = capsys.readouterr()
+    return status, " ".join(printed.out.split()), printed.err
+
+
+def test_the_command_solves_an_exercise(capsys):
+    numbers = ["--prior", "shape=2", "--prior", "beta=1/2", "--data", "x=3,5,2"]
+    status, page, _ = run(capsys, "poisson(x|lam)", *numbers)
+    low, high = stats.gamma(12, scale=1 / 3.5).interval(0.95)
+    assert status == 0
+    assert "alpha' = 2 + 10 = 12" in page
+    assert "lam ~ Gamma(shape = 12, rate = 3.5)" in page
+    assert f"{low:.4g} to {high:.4g}" in page
+    # The evidence, as a product of one row's predictive after another.
+    evidence = stats.nbinom.logpmf([3, 5, 2], [2, 5, 10], [0.5 / 1.5, 1.5 / 2.5, 2.5 / 3.5]).sum()
+    assert f"evidence is {evidence:.5g}." in page
+
+
+def test_an_exercise_gives_a_mean_that_has_no_variance():
+    derivation = conjsym.derive("uniform(x|0,theta)")
+    page = derivation.report(prior={"minimum": 1, "shape": 1}, data={"x": [3]})
+    assert f"mean {stats.pareto(2, scale=3).mean():.4g} but no variance" in " ".join(page.split())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("--prior shape=2 --data x=1", "needs exactly shape, rate"),
+        ("--prior shape=2 --prior rate=1 --data y=1", "needs exactly x"),
+        ("--prior shape=two --prior rate=1 --data x=1", "'two' is not one"),
+        ("--prior shape=2 --prior rate=1 --data x=-1", "impossible"),
+        ("--prior shape=0 --prior rate=1 --data x=1", "improper"),
+        ("--steps --notation S=lambda", "already in use"),
+        ("--steps --notation Q=T", "no symbol 'Q'"),
+    ],
+)
+def test_bad_numbers_and_notation_are_refused(capsys, arguments, complaint):
+    status, page, error = run(capsys, "poisson(x|lam)", *arguments.split())
+    assert (status, page) == (2, "")
+    assert complaint in error
+
+
+def test_notation_follows_a_course(capsys):
+    _, page, _ = run(capsys, "poisson(x|lam)", "--steps", "--notation", "S=T,phi=A,shape=r")
+    assert "h*exp(T*eta - A)" in page
+    assert "r -> r + sum(x)" in page
+    assert "phi" not in page
+    assert "alpha" not in page
+
+
+def test_our_symbols_yield_to_the_models():
+    derivation = conjsym.derive("gamma(y | n, alpha*g); known n; covariate g")
+    document = derivation.document(steps=True)
+    defined = {str(line.sides[0]) for line in relations(document) if line.sign == ":="}
+    assert not defined & {"y", "n", "alpha", "g"}
+    board = Blackboard(
+        document,
+        notation_of(derivation),
+        lambda y, n, alpha, g: stats.gamma.logpdf(y, n, scale=1 / (alpha * g)),
+        1,
+    )
+    assert False not in [holds(line, board) for line in relations(document)]
+
+
+def test_a_normal_mean_reads_as_in_a_textbook(capsys):
+    _, page, _ = run(capsys, "normal(x|mu,sigma); known sigma", "--steps")
+    assert "mu ~ Normal(loc = mu_0, scale = tau)" in page
+    assert "x ~ Normal(loc = mu_0, scale = sqrt(tau^2 + sigma^2))" in page
+
+
+def test_a_refutation_gives_its_witness_theorems_and_a_way_on(capsys):
+    status, page, _ = run(capsys, "weibull(x|k,s)", "--steps")
+    assert status == 3
+    for words in ("exponent", "Pitman, Koopman and Darmois", "Orbanz", "`known k`"):
+        assert words in page
+
+
+def test_an_undecided_model_says_how_far_it_got(capsys):
+    status, page, _ = run(capsys, "hypergeometric(x|N,M,k); known N,k", "--steps")
+    assert status == 4
+    assert "2. Its logarithm" in page
+    assert "3. Undecided" in page
+
+
+def test_a_value_is_not_read_as_a_template():
+    assert phrase("a {x}{y}.", x="{y}", y=[Code("{")]) == ["a ", "{y}", Code("{"), "."]
