@@ -13,10 +13,18 @@ _WIDTH = 70  # in characters of the text's size
 
 def display_rows(tex: Typesetter, relations: tuple[Relation, ...]) -> list[tuple[str, str]]:
     """The (left, right) rows of formulas that are aligned at their signs."""
+    if len(relations) == 1 and width(tex.inline(relations[0])) <= _WIDTH:
+        left, *rights = map(tex.inline, relations[0].sides)
+        return [(left, " ".join(f"{SIGNS[relations[0].sign]} {right}" for right in rights))]
+    # A narrow left column costs a line for each long left side, but may spare the right sides.
+    return min((_layout(tex, relations, _WIDTH * share) for share in (0.4, 0.15)), key=len)
+
+
+def _layout(
+    tex: Typesetter, relations: tuple[Relation, ...], widest: float
+) -> list[tuple[str, str]]:
+    """All share one left column. A side too wide for it gets lines of its own on the right."""
     heads = [width(tex.inline(relation.sides[0])) for relation in relations]
-    # All share one left column. A side too wide for it gets lines of its own on the right.
-    alone = len(relations) == 1 and width(tex.inline(relations[0])) <= _WIDTH
-    widest = _WIDTH if alone else _WIDTH * 0.4
     margin = max((head for head in heads if head <= widest), default=0)
     room = _WIDTH - margin
     rows = []
@@ -27,7 +35,7 @@ def display_rows(tex: Typesetter, relations: tuple[Relation, ...]) -> list[tuple
             rows += [("", line) for line in _broken(tex, left, room - 4)]
             head = ""
         whole = " ".join(f"{sign} {tex.inline(right)}" for right in rights)
-        if alone or width(whole) <= room:
+        if width(whole) <= room:
             rows.append((head, whole))
             continue
         for right in rights:
@@ -53,7 +61,8 @@ def _broken(tex: Typesetter, e: Expr | Named, room: float) -> list[str]:
         return _packed([line for lines in terms for line in lines], room)
     if isinstance(e, Times):
         first, *others = (_factor(tex, factor, room) for factor in e.args)
-        return first + [line for lines in others for line in _led(r"\times", lines)]
+        rest = [line for lines in others for line in _led(r"\times", lines)]
+        return _packed(first + rest, room)
     if isinstance(e, sp.exp | sp.log):
         return _bracketed(rf"\{type(e).__name__}", _broken(tex, e.args[0], room - 5))
     if isinstance(e, Integral):
