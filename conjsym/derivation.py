@@ -160,7 +160,9 @@ class Derivation:
             with limits.time_limit():
                 return module_source(self.prior, self.document())
         except (Undecidable, limits.OutOfTime) as error:
-            raise NoModuleError(f"the module could not be written: {error or _TOO_SLOW}") from None
+            raise NoModuleError(
+                f"the module could not be written: {str(error) or _TOO_SLOW}"
+            ) from None
 
     def load(self) -> ModuleType:
         """The generated module, imported. The same source gives the same module."""

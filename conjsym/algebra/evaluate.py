@@ -9,6 +9,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import ArrayFunction, Dimension
 
 Number = Any  # a float, a complex or one of mpmath's
 Point = Mapping[Symbol, Number]
@@ -78,7 +79,7 @@ def is_finite(number: Number) -> bool:
 
 def _value(e: Expr, point: Point, c: Any) -> Number:
     if e.is_Symbol:
-        return c.convert(point[e])
+        return c.convert(point.get(e, 1) if isinstance(e, Dimension) else point[e])
     if e.is_Rational:
         return c.mpf(e.p) / e.q
     if e.is_Add:
@@ -91,6 +92,8 @@ def _value(e: Expr, point: Point, c: Any) -> Number:
     if e.is_Atom:
         constants = {sp.pi: c.pi, sp.E: c.e, sp.I: c.j, sp.oo: c.inf, -sp.oo: c.ninf}
         return +constants.get(e, c.nan)
+    if isinstance(e, ArrayFunction):
+        return _value(e.at_size_one(), point, c)
     if isinstance(e, fn.LogTotal):
         function, low, high = e.args
         bounds = real_value(low, point, FAST), real_value(high, point, FAST)

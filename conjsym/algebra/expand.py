@@ -11,6 +11,7 @@ from sympy import Add, Expr, Mul, S, Symbol
 
 from conjsym import limits
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import Bilinear, has_arrays, rank_of
 from conjsym.algebra.evaluate import PRECISE, value
 from conjsym.algebra.space import Space
 from conjsym.errors import Undecidable
@@ -64,7 +65,7 @@ def _log_of_factor(e: Expr, sign: int, space: Space) -> Expr:
     if isinstance(e, fn.Beta):
         a, b = e.args
         return fn.LogGamma(a) + fn.LogGamma(b) - fn.LogGamma(a + b)
-    if e.is_Add and len(Mul.make_args(factor(e))) > 1 and factor(e).args[0] != -1:
+    if e.is_Add and not factor(e).is_Add and factor(e).args[0] != -1:
         return log_of(e, space)
     return sp.log(e)
 
@@ -90,7 +91,9 @@ def factor(e: Expr) -> Expr:
     if all(term.as_coeff_Mul()[1].is_Atom for term in Add.make_args(e)):
         content, primitive = e.as_content_primitive()
         return e if content == 1 else Mul(content, primitive, evaluate=False)
-    if any(is_centred_square(part) for term in e.args for part in Mul.make_args(term)):
+    if has_arrays(e) or any(
+        is_centred_square(part) for term in e.args for part in Mul.make_args(term)
+    ):
         return e
     generators = _Generators(e)
     rational = generators.encode(e)
@@ -184,6 +187,12 @@ def monomials(
         for _ in range(e.exp):
             terms = _multiply_out([terms, base], like_terms=True)
         return terms
+    if isinstance(e, Bilinear):
+        # Only a number inside the vectors can be taken out of them.
+        if any(not rank_of(s) for s in symbols & (e.args[0].free_symbols | e.args[2].free_symbols)):
+            pairs = product(Add.make_args(e.args[0]), Add.make_args(e.args[2]))
+            return [Bilinear(min(p, key=str), e.args[1], max(p, key=str)) for p in pairs]
+        return [e]
     opened = _open(e, space, recur)
     if opened == e:
         return [e]

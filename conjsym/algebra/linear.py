@@ -9,6 +9,7 @@ from sympy import Expr, S, Symbol
 
 from conjsym import limits
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import Dimension, has_arrays
 from conjsym.algebra.evaluate import PRECISE, Number, Point, is_finite, value
 from conjsym.algebra.expand import Terms, expand_logs, is_zero, rebuild, terms_in
 from conjsym.algebra.region import EmptyRegion, solve_region
@@ -61,7 +62,13 @@ def relations(
 
     The coefficients may hold the constants.
     """
-    symbols = sp.Tuple(*functions).free_symbols - set(constants)
+    # What holds at one size need not hold at another, so arrays are taken to be independent.
+    functions = [function for function in functions if not has_arrays(function)]
+    symbols = (
+        sp.Tuple(*functions).free_symbols
+        - set(constants)
+        - {s for f in functions for s in f.atoms(Dimension)}
+    )
     if _plainly_independent(functions, symbols, space):
         return {}
     points = _covering_points(functions, symbols, space, constants)

@@ -10,6 +10,7 @@ import sympy as sp
 from sympy import Expr, Symbol, oo
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import ArrayFunction, Bilinear, OneHot, Summed, rank_of
 from conjsym.algebra.evaluate import FAST, PRECISE, Number, is_finite, real_value
 
 Signs = frozenset[int]
@@ -42,6 +43,7 @@ class Domain:
     integer: bool = False
     members: tuple[Expr, ...] | None = None
     circular: bool = False
+    array: str = ""  # the kind of vector or matrix, of which this describes one entry
 
     @classmethod
     def of(cls, *members: Expr) -> "Domain":
@@ -58,7 +60,7 @@ class Domain:
 
     def values(self, at_most: int) -> tuple[Expr, ...] | None:
         """Every value, if there are so few."""
-        if self.members is not None:
+        if self.members is not None or self.array:
             return self.members
         if self.integer and self.low.is_Integer and self.high.is_Integer:
             if self.high - self.low < at_most:
@@ -161,6 +163,11 @@ class Space(Mapping[Symbol, Domain]):
             return NONNEGATIVE
         if isinstance(e, sp.log):
             return self.signs(e.args[0] - 1, depth)
+        if isinstance(e, ArrayFunction):
+            square = isinstance(e, Bilinear) and e.args[0] == e.args[2]
+            if isinstance(e, Summed) and rank_of(e.args[0]) == 1:
+                return signs if (signs := self.signs(e.args[0], depth)) <= NONNEGATIVE else ANY
+            return NONNEGATIVE if square or e.is_nonnegative or isinstance(e, OneHot) else ANY
         if isinstance(e, fn.LogTotal):
             return ANY
         parts = [self.signs(argument, depth) for argument in e.args]

@@ -7,8 +7,10 @@ from sympy import Expr, Symbol, oo
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
+from conjsym.algebra import arrays
 from conjsym.algebra import functions as fn
 from conjsym.algebra.fraction import as_fraction, is_decimal
+from conjsym.algebra.least_squares import FullRank
 from conjsym.algebra.space import Domain
 
 _NAMES = {
@@ -23,6 +25,15 @@ _NAMES = {
     fn.Greatest: "max",
     fn.Least: "min",
     sp.Abs: "abs",
+}
+ARRAY_WORDS = {
+    "vector": "a real vector",
+    "positive_vector": "a vector of positive numbers",
+    "count_vector": "a vector of counts",
+    "simplex": "a vector of positive shares that add up to 1",
+    "unit_vector": "a unit vector",
+    "matrix": "a symmetric positive definite matrix",
+    "label": "a label, counted from 0",
 }
 _MIRRORED = {"<": ">", "<=": ">=", "==": "==", "!=": "!="}
 
@@ -163,11 +174,22 @@ def condition_text(bracket: Expr) -> str:
     if bracket.is_number:
         return "nothing" if bracket else "the impossible"
     left, operator, right = sides(bracket)
+    if isinstance(left, arrays.Lowest | FullRank):
+        inside = left.args[0]
+        if isinstance(left, FullRank):
+            return "a precision of full rank (enough rows, and no collinear columns)"
+        return (
+            f"{text(inside)} positive definite"
+            if arrays.rank_of(inside) == 2
+            else f"{text(inside)} {operator} {right} in every entry"
+        )
     return f"{text(left)} {operator} {text(right)}"
 
 
 def domain_text(symbol: Expr, domain: Domain) -> str:
     name, low, high = text(symbol), text(domain.low), text(domain.high)
+    if domain.array:
+        return f"{name} {ARRAY_WORDS[domain.array]}"
     if domain.members is not None:
         return f"{name} in {{{', '.join(map(text, domain.members))}}}"
     if domain.integer:

@@ -2,6 +2,7 @@
 
 from sympy import Expr
 
+from conjsym.algebra.arrays import at_size_one
 from conjsym.algebra.evaluate import is_finite, value
 from conjsym.algebra.functions import LogTotal
 from conjsym.algebra.linear import rank
@@ -14,6 +15,7 @@ from conjsym.errors import Undecidable
 from conjsym.language.model import Model
 
 _GRID = 9
+_BOUND_ENTRIES = ("simplex", "unit_vector", "label")  # where no entry can move alone
 
 
 def analyse(model: Model) -> Factorization | Obstruction:
@@ -23,7 +25,11 @@ def analyse(model: Model) -> Factorization | Obstruction:
         if not separation.residuals:
             return factorize(model, separation.products)
         for residual, space in separation.residuals:
-            if obstruction := refute(model, residual, space):
+            # Infinite rank along one entry of each array is infinite rank at every size.
+            bound = any(
+                space[s].array in _BOUND_ENTRIES for s in residual.free_symbols & space.keys()
+            )
+            if not bound and (obstruction := refute(model, at_size_one(residual), space)):
                 return obstruction
     residual, space = separation.residuals[0]
     reason = (
@@ -47,7 +53,7 @@ def analyse(model: Model) -> Factorization | Obstruction:
 def _least_dimension(model: Model, residual: Expr, space: Space) -> int:
     """The rank of log p's double differences on a grid, at 60 digits."""
     log_p, points = model.log_likelihood, space.points(_GRID)
-    if not points or log_p.has(LogTotal):
+    if not points or log_p.has(LogTotal) or model.has_arrays:
         return 0
     held = {known: points[0][known] for known in model.knowns}
     points = space.points(_GRID, fixed=held)

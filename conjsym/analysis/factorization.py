@@ -9,6 +9,7 @@ from sympy import Expr, S
 
 from conjsym import limits
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import OneHot, inner, rank_of, size_of
 from conjsym.algebra.evaluate import is_finite, value
 from conjsym.algebra.expand import Terms, collect, is_zero, rebuild
 from conjsym.algebra.linear import relations
@@ -23,6 +24,18 @@ from conjsym.language.model import Model
 class Term:
     statistic: Expr  # of one row
     natural: Expr  # what multiplies it
+
+    @property
+    def product(self) -> Expr:
+        return inner(self.statistic, self.natural)
+
+    @property
+    def entries(self) -> Expr:
+        """How many free numbers the statistic holds."""
+        size = size_of(self.statistic)
+        if rank_of(self.statistic) == 1:
+            return size - int(isinstance(self.statistic, OneHot))
+        return size * (size + 1) / 2 if rank_of(self.statistic) else S.One
 
 
 @dataclass(frozen=True)
@@ -39,20 +52,23 @@ class Factorization:
         return self.terms + self.covariate_terms
 
     @property
-    def dimension(self) -> int:
+    def dimension(self) -> Expr:
+        """A number, or a formula in the sizes of the model's arrays."""
         # Where the sums count every possible row, they give the extremes as well.
         domains = [self.model.row_space[c].values(limits.FINITE_VALUES) for c in self.model.columns]
         counted = math.prod(len(d or ()) for d in domains) == len(self.all_terms) + 1
-        return len(self.all_terms) + (0 if counted else len(self.extremes))
+        return sp.Add(*(term.entries for term in self.all_terms)) + (
+            0 if counted else len(self.extremes)
+        )
 
     @property
     def log_partition(self) -> Expr:
-        return -sp.Add(self.constant, *(t.statistic * t.natural for t in self.covariate_terms))
+        return -sp.Add(self.constant, *(t.product for t in self.covariate_terms))
 
     @property
     def log_density(self) -> Expr:
-        inner = sp.Add(*(term.statistic * term.natural for term in self.terms))
-        return inner - self.log_partition + self.log_base
+        products = sp.Add(*(term.product for term in self.terms))
+        return products - self.log_partition + self.log_base
 
 
 def factorize(model: Model, products: Products) -> Factorization:
@@ -71,7 +87,10 @@ def factorize(model: Model, products: Products) -> Factorization:
     by_parameter: dict[Expr, Terms] = defaultdict(dict)
     for (row, parameter), coefficient in products.items():
         by_parameter[parameter][row] = coefficient
+    # An array that holds only known constants is the other half of a term of h or of phi.
     log_base = rebuild(by_parameter.pop(S.One, {}))
+    for side in [side for side in by_parameter if not side.has(*model.parameters)]:
+        log_base += sp.Add(*(c * inner(row, side) for row, c in by_parameter.pop(side).items()))
     constant = {parameter: terms.pop(S.One, S.Zero) for parameter, terms in by_parameter.items()}
     observed = set(model.observed)
     rows.sort(key=lambda row: not row.free_symbols & observed)

@@ -26,7 +26,8 @@ def identifiability_of(factorization: Factorization) -> Identifiability:
     functions += [limit for extreme in factorization.extremes for limit in extreme.limits]
     functions += [factorization.constant] * (not model.distribution)
     space = model.parameter_space
-    smooth = [p for p in model.parameters if not space[p].members]
+    # At size 1 an array may have nothing to identify. Its prior's conditions stand guard instead.
+    smooth = [p for p in model.parameters if not space[p].members and not space[p].array]
     blind: list[dict[Symbol, float]] = []
     for point in space.points(3):
         blind = _blind_directions(functions, smooth, point)
@@ -39,7 +40,11 @@ def identifiability_of(factorization: Factorization) -> Identifiability:
         if seen.add(slopes) is None and function.has(*unseen):
             visible.append(_core(function, unseen))
     curved = not factorization.extremes and len(factorization.terms) > len(smooth) - len(blind)
-    return Identifiability(curved and bool(smooth), tuple(blind), tuple(dict.fromkeys(visible)))
+    return Identifiability(
+        curved and bool(smooth) and not model.has_arrays,
+        tuple(blind),
+        tuple(dict.fromkeys(visible)),
+    )
 
 
 def _slope(function: Expr, parameter: Symbol, point: Point) -> Number:

@@ -130,11 +130,14 @@ def _slices(model: Model, residual: Expr, space: Space) -> Iterator[_Slice]:
 
 
 def _looks_endless(piece: _Slice, smooth: Expr, size: int = 5) -> bool:
-    """A guard against an identity in disguise: a few rows of values must be independent."""
+    """A guard against an identity in disguise: a few rows of values must be independent.
+
+    The 1 gives them a scale, so that pure rounding does not pass.
+    """
     variables, indices = (
         [piece.moved(s, i) for i in range(size)] for s in (piece.variable, piece.index)
     )
-    table = [[piece.at(smooth, v, w) for v in variables] for w in indices]
+    table = [[1 + piece.at(smooth, v, w) for v in variables] for w in indices]
     return all(is_finite(x) for row in table for x in row) and rank(table, 1e-52) == size
 
 
@@ -213,7 +216,7 @@ def _is_singular(piece: _Slice, e: Expr, root: Number, index: Number) -> bool:
         return abs(sum(w * x for w, x in zip((1, -4, 6, -4, 1), values, strict=True)))
 
     coarse, fine = (difference(PRECISE.mpc(3, 4) * PRECISE.mpf(10) ** -k) for k in (7, 10))
-    return bool(fine > 1e-45 and fine > 3e-11 * coarse)
+    return bool(fine > 1e-32 and fine > 3e-11 * coarse)
 
 
 def _moving_kink(piece: _Slice) -> Obstruction | None:

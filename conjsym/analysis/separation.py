@@ -8,8 +8,9 @@ from sympy import Expr, S, Symbol
 
 from conjsym import limits
 from conjsym.algebra import functions as fn
-from conjsym.algebra.expand import collect, expand_logs, monomials, rebuild, split
+from conjsym.algebra.expand import collect, expand_logs, monomials, rebuild
 from conjsym.algebra.space import Domain, Space
+from conjsym.analysis.inner_products import inner_products
 from conjsym.language.model import Model, Piece
 
 Products = dict[tuple[Expr, Expr], Expr]  # (row factor, parameter factor) -> coefficient
@@ -68,13 +69,15 @@ class _Separator:
         stuck = {}
         terms = collect(monomials(e, symbols, space, self._is_mixed), symbols)
         for function, coefficient in terms.items():
-            if any(map(self._is_mixed, sp.Mul.make_args(function))):
+            pairs = inner_products(indicator * function, self.columns, self.parameters)
+            if pairs is None:
                 stuck[function] = coefficient
-            else:
-                self.result.products[split(indicator * function, self.columns)] += coefficient
+            for row, side in pairs or []:
+                (a, row), (b, side) = row.as_coeff_Mul(), side.as_coeff_Mul()
+                self.result.products[row, side] += a * b * coefficient
         if not stuck:
             return
-        if self.simplify and not simplified:
+        if self.simplify and not simplified and not self.model.has_arrays:
             self._add(expand_logs(sp.simplify(rebuild(stuck)), space), space, indicator, True)
             return
         # Over finitely many values any function splits: it is a sum of brackets times its values.

@@ -1,5 +1,6 @@
 """The parts of a module that are the prior: its update, normalizer, laws and predictive."""
 
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
@@ -8,10 +9,13 @@ from sympy import Expr, Symbol
 from conjsym.algebra import functions as fn
 from conjsym.algebra.space import Domain, Space
 from conjsym.codegen import laws
+from conjsym.codegen.array_context import places, unstacking
 from conjsym.codegen.rows import further_conditions, row_domains
 from conjsym.codegen.scope import Scope, conjunction
+from conjsym.errors import Undecidable
 from conjsym.integrals import families
 from conjsym.integrals.match import Match
+from conjsym.priors.array_laws import student_t
 from conjsym.priors.chain import Numerical
 from conjsym.priors.laws import (
     Averaged,
@@ -25,6 +29,7 @@ from conjsym.priors.laws import (
     parents,
     row_laws,
 )
+from conjsym.report.notation import law as described
 from conjsym.report.notation import named
 from conjsym.report.plain import inline_text
 
@@ -105,7 +110,8 @@ class Inference:
         prior, model, scope = self.prior, self.model, self.scope
         assert prior.textbook is not None
         if (
-            further_conditions(scope)
+            model.has_arrays
+            or further_conditions(scope)
             or len(model.parameters) > 2
             or any(e.indicator != 1 for e in prior.summary.extremes.values())
         ):
@@ -153,7 +159,7 @@ class Inference:
     def _fit(self, block: Numerical) -> dict[str, Any]:
         boxed = block.boxed()[0]
         call = laws.of_block(boxed, self.show)
-        if call[0] == "_Joint" and self.prior.is_log_concave:
+        if call[0] in ("_Joint", "_NumericalVector") and self.prior.is_log_concave:
             call = *call, "concave=True"
         checked = "._checked()" * (call[0] in ("_Numerical", "_Lattice"))
         ends = [end for d in boxed.domains.values() for end in (d.low, d.high)]
@@ -208,18 +214,28 @@ class Inference:
         calls: dict[Symbol, laws.Call | str] = {}
         for symbol, law in found.items():
             calls[symbol] = self._marginal(symbol, law, calls, helpers)
-            if symbol in model.lets and (
-                missing := missing_moments(model.lets[symbol], prior.integrand, model, names)
+            if (
+                symbol in model.lets
+                and not model.has_arrays
+                and (missing := missing_moments(model.lets[symbol], prior.integrand, model, names))
             ):
                 calls[symbol] = "_Unruly", calls[symbol], *reversed(missing)
             domain, link = model.space.get(symbol), self.chain.link(symbol)
             if domain and domain.circular and not (link and link.family is families.VON_MISES):
                 calls[symbol] = "_Circular", calls[symbol], domain.low
-        links = [law for law in found.values() if isinstance(law, Match)]
+        links = [law for law in found.values() if isinstance(law, Match)] + list(
+            self.chain.links
+        ) * model.has_arrays
+        for whole in model.stacks:
+            source = self._source(calls[whole])
+            calls |= {
+                part: f"{source}._part({index})" for part, index in places(model, whole).items()
+            }
+        reported = (*(model.written_parameters or model.parameters), *model.lets)
         return {
             "setup": scope.setup(self._link_symbols(links)),
             "helpers": helpers,
-            "values": [self._source(c) for c in calls.values()],
+            "values": [self._source(calls[symbol]) for symbol in reported],
         }
 
     def _marginal(
@@ -237,23 +253,26 @@ class Inference:
             return laws.mapped(earlier[law.change.variable], law.change.steps)
         name = f"given_{self.scope.user.plain[symbol]}"
         if isinstance(law, Sampled):
-            helpers.append(
-                {
-                    "name": name,
-                    "lines": self._draws(law.value.free_symbols),
-                    "value": self.show(law.value),
-                }
+            lines = self._draws(law.value.free_symbols | set(self.model.stacks)) + unstacking(
+                self.scope
             )
-            return "_Sampled", name
+            helpers.append({"name": name, "lines": lines, "value": self.show(law.value)})
+            return "_Drawn" if self.model.has_arrays else "_Sampled", name
         assert isinstance(law, Averaged)
         variable, link = law.change.variable, self.chain.link(law.change.variable)
+        if (
+            link
+            and link.domain.array == "vector"
+            and (found := student_t(link, self.chain, self.model))
+        ):
+            return "_MultiStudent", *found
         given = (law.change.expression.free_symbols | (link.free_symbols if link else set())) - {
             variable
         }
         lines = list(dict.fromkeys(self.scope.setup(given) + self._draws(given)))
         value = self._source(laws.mapped(self._conditional(variable), law.change.steps))
         helpers.append({"name": name, "lines": lines, "value": value})
-        return "_Compound", name
+        return "_ArrayCompound" if self.model.space[variable].array else "_Compound", name
 
     def _mode(self) -> list[str] | None:
         modes = None if self.chain.divergent else mode_of(self.prior.integrand, self.chain)
@@ -266,12 +285,17 @@ class Inference:
     def _predictive(self) -> dict[str, Any]:
         model, link = self.model, self.prior.predictive
         domain = model.row_space[model.data[0]]
-        rows = {
-            self.show(d): self._source(laws.of_row(law, self.show))
-            for d, law in row_laws(model).items()
-        }
+        rows: dict[str, str] = {}
+        with suppress(Undecidable):  # a formula for an array may have no sampler
+            rows = {
+                self.show(d): self._source(laws.of_row(law, self.show))
+                for d, law in row_laws(model).items()
+            }
+        if not rows and not model.has_arrays:
+            raise Undecidable("the rows' joint density has no sampler")
         return {
             "rows": rows,
+            "trials": any(law.startswith("_Multinomial") for law in rows.values()),
             "named": link
             and {
                 "setup": self.scope.setup(link.free_symbols),
@@ -287,6 +311,12 @@ class Inference:
         """Format strings for a printed Prior: each law, with its arguments."""
         parts, uses = [], []
         parameters = self.model.parameters
+        if self.model.has_arrays:
+            return {
+                "laws": [
+                    inline_text(described(link, {}, parameters)) for link in self.chain.named_links
+                ]
+            }
         for link in self.chain.named_links:
             variable, family = named(link)
             if link.free_symbols & set(parameters):

@@ -6,6 +6,7 @@ from typing import Any
 import sympy as sp
 from sympy import Expr
 
+from conjsym.algebra.arrays import size_of
 from conjsym.algebra.change import Step
 from conjsym.codegen.printer import Printer
 from conjsym.integrals.match import Match
@@ -82,6 +83,9 @@ def of_block(block: Numerical, show: Printer) -> Call:
             *others,
         )
     [(variable, domain)] = block.domains.items()
+    if domain.array:
+        function = f"lambda {show(variable)}: {show.terms(block.log_kernel)}"
+        return "_NumericalVector", function, domain.low, size_of(variable)
     if domain.members is not None:
         heights = [block.log_kernel.xreplace({variable: member}) for member in domain.members]
         heights = [-sp.oo if height.has(sp.zoo) else height for height in heights]

@@ -10,6 +10,7 @@ from importlib.resources import files
 _FILES = (
     *("values", "records", "formulas", "rows", "distribution", "continuous", "counts"),
     *("changed", "mixtures", "charts", "quadrature", "lattice", "cubature", "importance"),
+    *("linear_algebra", "shapes", "array_rows", "multivariate", "vector_quadrature"),
 )
 _NOT_CODE = re.compile(r'"""[\s\S]*?"""|(?<!f)"[^"\n]*"|#.*')
 
@@ -40,7 +41,9 @@ class _Library:
 @cache
 def words_of(code: str) -> frozenset[str]:
     """The names in some code, with a dot before those that are attributes."""
-    code = re.sub(r"\b(def|class) \w+(\(_\w+\):|\(Distribution\):)?", "", _NOT_CODE.sub("", code))
+    code = re.sub(
+        r"\b(def|class) \w+(\(_\w+\):|\(\w*Distribution\):)?", "", _NOT_CODE.sub("", code)
+    )
     return frozenset(re.findall(r"\.?[^\W\d]\w*", code))
 
 
@@ -87,7 +90,9 @@ def needed_by(code: str) -> dict[str, str]:
                 words |= definitions[owner].words
                 for method, body in definitions[owner].methods.items():
                     private = method.startswith("_") and not method.startswith("__")
-                    if (method not in seen or method == "__init__") and (
+                    # An abstract method stays even where it is overridden, for the type checker.
+                    abstract = "NotImplementedError" in body.words
+                    if (method not in seen or method == "__init__" or abstract) and (
                         not private or f".{method}" in words
                     ):
                         kept[owner].add(method)
@@ -110,7 +115,8 @@ def _assemble(definition: _Definition, methods: set[str]) -> str:
 def imports_of(code: str, extra: dict[str, str]) -> str:
     """The import statements that the code needs, sorted: the standard library, then the rest."""
     origins, words = _library().imports | extra, words_of.__wrapped__(code)
-    plain, named = [], {}
+    plain: list[str] = []
+    named: dict[str, list[str]] = {}
     for name in sorted(words & origins.keys(), key=lambda name: (name.islower(), name)):
         if origins[name].startswith("import "):
             plain.append(origins[name])

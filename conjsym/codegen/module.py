@@ -6,6 +6,7 @@ from typing import Any
 
 from conjsym import __version__
 from conjsym.codegen import library
+from conjsym.codegen.array_context import array_context, sizes_of
 from conjsym.codegen.inference import Inference
 from conjsym.codegen.rows import row_context
 from conjsym.codegen.scope import Scope
@@ -20,6 +21,7 @@ _IMPORTS = {
     "reduce": "functools",
     "Literal": "typing",
     "Generic": "typing",
+    "operator": "import operator",
     "TypeVar": "typing",
     "Mapping": "collections.abc",
 }
@@ -39,13 +41,16 @@ _METHODS = {
 
 def module_source(prior: ConjugatePrior, report: Document) -> str:
     scope = Scope(prior)
-    code = template("module.py.j2").render(_context(scope))
+    code = template("array_module.py.j2" if prior.model.has_arrays else "module.py.j2").render(
+        _context(scope)
+    )
     code, aliases = scope.user.settle(code)
     mathematics, classes = wrap(code).split("\n# CLASSES\n")
     plumbing = library.needed_by(" ".join([mathematics, classes, *aliases.values()]))
     # A base class or a decorator must stand before its first use; everything else can wait.
     first = [plumbing.pop(name) for name in ("Real", "_quietly") if name in plumbing]
-    bases = [plumbing.pop(name) for name in ("_field", "_Record")]
+    early = ("_field", "_Record", "_Method", "_Shape", "_for_each_member", "_ArrayRecord")
+    bases = [plumbing.pop(name) for name in early if name in plumbing]
     body = template("layout.py.j2").render(
         first=first,
         mathematics=mathematics.strip(),
@@ -80,13 +85,19 @@ def _context(scope: Scope) -> dict[str, Any]:
         "flag": model.censoring
         and {"name": scope.name(model.censoring.flag), "seen": 1 - model.censoring.censored_value},
         "parameters": scope.names(model.parameters),
-        "quantities": {scope.name(s): s.name for s in (*model.parameters, *model.lets)},
+        "quantities": {
+            scope.name(s): s.name
+            for s in (*(model.written_parameters or model.parameters), *model.lets)
+        },
         "shadowing": [scope.name(s) for s in scope.user.plain if s.name in ("count", "index")],
         "knowns": knowns,
         "attributes": attributes,
         "fields": scope.names(prior.fields),
         "log_likelihood": scope.show(model.log_likelihood),
         "divergent": prior.chain.divergent,
+        "arrays": model.has_arrays,
+        "sizes": scope.names(sizes_of(model)),
+        **(array_context(scope) if model.has_arrays else {}),
         **row_context(scope),
         **Inference(scope).context(),
     }

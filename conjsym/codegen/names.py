@@ -34,7 +34,8 @@ class UserNames:
 
     def settle(self, source: str) -> tuple[str, dict[str, str]]:
         """The source without marks, and the aliases that it needs for hidden globals."""
-        lines, aliases = source.encode().splitlines(keepends=True), {}
+        lines = source.encode().splitlines(keepends=True)
+        aliases: dict[str, str] = {}
         ours = set(
             re.findall(r"(?<![\w.])\w+", re.sub(r'"""[\s\S]*?"""|"[^"\n]*"|#.*', "", source))
         )

@@ -7,9 +7,11 @@ import sympy as sp
 from sympy import Add, Expr, Mul, S, Symbol, oo
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import ArrayFunction
 from conjsym.algebra.expand import log_of
 from conjsym.algebra.space import Domain, Space
 from conjsym.algebra.text import as_decimal, merge_constant_logs, reading_order, sides
+from conjsym.codegen.array_printer import array_source, lifted
 from conjsym.priors.symbols import Total
 
 SUM, PRODUCT, POWER, ATOM = range(4)
@@ -66,10 +68,15 @@ _CONSTANTS = {sp.pi: "np.pi", sp.E: "np.e", oo: "np.inf", sp.nan: "np.nan"}
 
 
 class Printer:
-    """`name` spells a symbol. The space says which logs can meet a zero."""
+    """`name` spells a symbol. The space says which logs can meet a zero.
 
-    def __init__(self, name: Callable[[Symbol], str], space: Space) -> None:
-        self.name, self.space = name, space
+    Beside arrays, `varying` are the symbols that may have leading axes, for rows or for draws.
+    """
+
+    def __init__(
+        self, name: Callable[[Symbol], str], space: Space, varying: Iterable[Symbol] = ()
+    ) -> None:
+        self.name, self.space, self.varying = name, space, set(varying)
 
     def __call__(self, e: Expr) -> str:
         return self._print(sp.sympify(e, strict=True))[0]
@@ -104,6 +111,9 @@ class Printer:
     def _print(self, e: Expr) -> Printed:
         if e.is_Symbol:
             return self.name(e), ATOM
+        if isinstance(e, ArrayFunction):
+            return array_source(e, self), ATOM
+        e = lifted(e, self.varying) if self.varying else e
         if e in _CONSTANTS:
             return _CONSTANTS[e], ATOM
         if e.is_Add:
@@ -234,6 +244,8 @@ class Printer:
     def _function(self, e: Expr) -> Printed:
         if e.func in _RECIPROCALS:
             return f"1 / {self(_RECIPROCALS[e.func](*e.args))}", PRODUCT
+        if isinstance(e, fn.Zeta) and e.args[1] == 1:  # only this form is defined below 1
+            return f"scipy.special.zeta({self(e.args[0])})", ATOM
         if isinstance(e, fn.Probability):
             return f"np.exp({self._log(e)[0]})", ATOM
         if isinstance(e, fn.LogTotal):

@@ -7,8 +7,10 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import rank_of
 from conjsym.algebra.space import Domain
 from conjsym.algebra.text import condition_text, text
+from conjsym.codegen.array_context import sum_over_rows
 from conjsym.codegen.scope import Check, Scope
 from conjsym.priors.attainable import inequalities
 from conjsym.priors.summary import Moments
@@ -21,7 +23,11 @@ def row_context(scope: Scope) -> dict[str, Any]:
     covariates = {s: domains[s] for s in model.columns if s not in model.data}
     one_row = summary.of_one_row()
     used = sp.Tuple(
-        *one_row.values(), *model.row_space.all_conditions(), *model.gaps, *_vanishing(scope)
+        *one_row.values(),
+        *(each.square.vector for each in summary.scatters),
+        *model.row_space.all_conditions(),
+        *model.gaps,
+        *_vanishing(scope),
     )
     in_rows = sp.Tuple(*(e for e in used if e.has(*model.columns)))
     known_space = model.space.only(model.knowns)
@@ -34,7 +40,9 @@ def row_context(scope: Scope) -> dict[str, Any]:
         "known_checks": scope.membership(known_space) + scope.checks(known_space.conditions),
         "totals": [_described(scope, field) for field in summary.fields],
         "summarize": _summarize(scope),
-        "one_row": [_one_row(scope, field, one_row[field]) for field in summary.fields],
+        "one_row": []
+        if model.has_arrays
+        else [_one_row(scope, field, one_row[field]) for field in summary.fields],
         "merge": _merge(scope),
         "attainable": _attainable(scope),
         "has_extremes": bool(summary.extremes),
@@ -61,7 +69,9 @@ def _vanishing(scope: Scope) -> list[Expr]:
         term
         for term in sp.Add.make_args(scope.prior.factorization.log_base)
         if any(
-            log.has(*model.columns) and not model.row_space.positive(log.args[0])
+            log.has(*model.columns)
+            and not rank_of(log)
+            and not model.row_space.positive(log.args[0])
             for log in term.atoms(sp.log)
         )
     ]
@@ -113,13 +123,33 @@ def _described(scope: Scope, field: Symbol) -> dict[str, Any]:
                 entry["meaning"] = (
                     f"the sum of products of the deviations of {text(u)} and {text(v)}{weighted}"
                 )
-    return entry
+    for each in summary.scatters:
+        if field in (each.mean, each.scatter):
+            what = (
+                "the mean of {}"
+                if field == each.mean
+                else "the sum of the outer products of the deviations of {} from its mean"
+            )
+            weighted = f", weighted by {text(each.square.weight)}" * (each.square.weight != 1)
+            entry |= {
+                "meaning": what.format(text(each.square.vector)) + weighted,
+                "additive": field != each.mean,
+            }
+    return entry | {"sign": "-1" if entry["additive"] else "1"}
 
 
 def _summarize(scope: Scope) -> list[str]:
     summary, show = scope.prior.summary, scope.show
     lines = [f"{summary.count} = rows.count()"]
-    lines += [f"{symbol} = rows.sum({show(function)})" for symbol, function in summary.sums.items()]
+    for symbol, f in summary.sums.items():
+        lines.append(
+            f"{symbol} = {sum_over_rows(f, scope) if rank_of(f) else f'rows.sum({show(f)})'}"
+        )
+    for each in summary.scatters:
+        square = each.square
+        vector = sp.Mul(*square.weight.atoms(fn.Bracket)) * square.vector
+        arguments = show.each([vector, each.total, *[square.weight] * (square.weight != 1)])
+        lines.append(f"{each.mean}, {each.scatter} = rows.scatter({arguments})")
     for block in summary.moments:
         mask = sp.Mul(*block.weight.atoms(fn.Bracket))
         weight = f", {show(block.weight)}" if block.weight != 1 else ""
@@ -154,6 +184,13 @@ def _merge(scope: Scope) -> list[str]:
     lines = [f"{s} = first.{s} + second.{s}" for s in (summary.count, *summary.sums)]
     for block in summary.moments:
         lines += _chan(block)
+    for each in summary.scatters:
+        total, mean, s = each.total, each.mean, each.scatter
+        lines += [
+            f"share, gap = _ratio(second.{total}, {total}), second.{mean} - first.{mean}",
+            f"{mean} = first.{mean} + share * gap",
+            f"{s} = first.{s} + second.{s} + first.{total} * share * _outer(gap, gap)",
+        ]
     for s, extreme in summary.extremes.items():
         lines.append(
             f"{s} = np.{'maximum' if extreme.greatest else 'minimum'}(first.{s}, second.{s})"
@@ -183,6 +220,9 @@ def _attainable(scope: Scope) -> list[Check]:
     checks = [Check(f"{count} >= 0", f"{count} >= 0")]
     additive = [*summary.sums, *(s for block in summary.moments for s in block.scatter.values())]
     checks += [Check(f"({count} > 0) | ({s} == 0)", f"{s} = 0 when {count} = 0") for s in additive]
+    for each in summary.scatters:
+        least = f"np.linalg.eigvalsh({each.scatter})[0] >= -1e-8 * np.trace({each.scatter})"
+        checks.append(Check(least, f"{each.scatter} positive semidefinite"))
     for symbol, extreme in summary.extremes.items():
         if extreme.indicator == 1:
             checks.append(

@@ -1,16 +1,28 @@
 """What every part of a module shares: how symbols are spelt, and how conditions are written."""
 
+import ast
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from sympy import Expr, Symbol
 
+from conjsym.algebra.arrays import OneHot
 from conjsym.algebra.space import Domain, Space
 from conjsym.algebra.text import condition_text, domain_text
 from conjsym.codegen.names import UserNames
 from conjsym.codegen.printer import Printer
 from conjsym.priors.conjugate import ConjugatePrior
 from conjsym.priors.symbols import Total
+
+_ARRAY_TESTS: dict[str, list[str]] = {
+    "vector": [],
+    "positive_vector": ["np.all({0} > 0, axis=-1)"],
+    "count_vector": ["np.all(({0} >= 0) & _whole({0}), axis=-1)"],
+    "simplex": ["_is_shares({0})"],
+    "unit_vector": ["_is_unit({0})"],
+    "matrix": ["_is_definite({0})"],
+    "label": ["_is_label({0}, {1})"],
+}
 
 
 @dataclass(frozen=True)
@@ -25,7 +37,12 @@ class Scope:
         self.user = UserNames([*self.model.space, *self.model.lets])
         self.definitions = dict(prior.definitions)
         space = Space({**prior.integrand.fixed, **self.model.space}, self.model.space.conditions)
-        self.show = Printer(self.name, space)
+        varying = (
+            (*self.model.columns, *self.model.parameters, *self.model.written_parameters)
+            if self.model.has_arrays
+            else ()
+        )
+        self.show = Printer(self.name, space, varying)
         # Beside a textbook prior's own fields, the statistics are attributes of `data`.
         self.show_data = Printer(
             lambda s: f"data.{s}" if isinstance(s, Total) else self.name(s), space
@@ -54,7 +71,17 @@ class Scope:
         found = []
         for symbol, domain in domains.items():
             name = self.name(symbol)
-            if domain.members is not None:
+            if domain.array:
+                size = next(
+                    (
+                        hot.args[1]
+                        for hot in self.model.log_likelihood.atoms(OneHot)
+                        if hot.args[0] == symbol
+                    ),
+                    "",
+                )
+                tests = [test.format(name, size) for test in _ARRAY_TESTS[domain.array]]
+            elif domain.members is not None:
                 members = self.show.tuple(domain.members)
                 tests = [f"{name} in {members}" if plain else f"np.isin({name}, {members})"]
             else:
@@ -68,11 +95,8 @@ class Scope:
 def conjunction(tests: list[str], plain: bool = False) -> str:
     if plain or len(tests) < 2:
         return " and ".join(tests) or "True"
+    # Only a comparison binds more loosely than &.
+    loose = (isinstance(ast.parse(test, mode="eval").body, ast.Compare) for test in tests)
     return " & ".join(
-        t
-        if t.startswith(("(", "_whole", "np.isin"))
-        and t.endswith(")")
-        and (" & " in t or not t.startswith("("))
-        else f"({t})"
-        for t in tests
+        f"({test})" if wrap else test for test, wrap in zip(tests, loose, strict=True)
     )

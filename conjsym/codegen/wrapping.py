@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 WIDTH = 100
-_DELIMITERS = (",", " and ", r" \| ", " & ", " [<>]=? ", " [-+] ", " [*/] ")
+_DELIMITERS = (" for ", ",", " and ", r" \| ", " & ", " [<>]=? ", " [-+] ", " [*/] ")
 _STATEMENT = re.compile(r"(return |yield |if |[\w, ]+ = )(.*?)(:?)$")
 
 
@@ -22,7 +22,11 @@ def wrap(source: str) -> str:
 
 def _outermost(code: str) -> str:
     """The code with everything inside brackets, strings and a lambda's head blanked out."""
-    code = re.sub(r'"[^"]*"|\blambda\b[^:]*:', lambda found: "_" * len(found[0]), code)
+    code = re.sub(
+        r'"[^"]*"|\blambda\b[^:]*:|(?<= for )[\w, ]+(?= in )',
+        lambda found: "_" * len(found[0]),
+        code,
+    )
     depth, kept = 0, []
     for letter in code:
         depth -= letter in ")]}"

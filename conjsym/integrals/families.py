@@ -28,6 +28,7 @@ class Family:
     support: tuple[Expr, Expr] | None = None  # None where the bounds are the family's own
     mean: Formula | None = None  # (low, high, ...), where it is not truncated
     mode: Formula | None = None  # (low, high, ...), before clipping to the bounds
+    fixed: tuple[str, ...] = ()  # arguments that are no hyperparameters
     nonnegative: tuple[str, ...] = ()  # fields that a user may not set below 0
 
 

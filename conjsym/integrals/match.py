@@ -22,6 +22,7 @@ from conjsym.algebra.expand import (
 )
 from conjsym.algebra.space import Domain, Space
 from conjsym.integrals import families as table
+from conjsym.integrals.array_match import match_array
 from conjsym.integrals.families import Family
 from conjsym.integrals.squares import complete_square
 
@@ -162,6 +163,10 @@ def match(
     domain = space[variable]
     if domain.members is not None:
         return None
+    if domain.array:
+        entry = match_array(log_kernel, variable, space)
+        same = Change(variable, variable)
+        return entry and Match(entry[0], entry[1], same, domain, entry[2], log_kernel)
     terms = terms_in(log_kernel, [variable], space)
     kernel = _Kernel(log_kernel, variable, space, terms, jacobian and not domain.integer)
     for matcher in _DISCRETE if domain.integer else _CONTINUOUS:

@@ -1,5 +1,7 @@
 """Completing the square without multiplying out, so that no digits are lost."""
 
+from collections.abc import Sequence
+
 import sympy as sp
 from sympy import Add, Expr, S, Symbol
 
@@ -31,9 +33,7 @@ def complete_square(e: Expr, change: Change, space: Space) -> tuple[Expr, Expr, 
     if weight == 0:
         return None
     # A factor that every square has, such as 1/sigma^2, cancels from the centre.
-    common = _common_factor(
-        [w for w, _, _ in squares] + list(Add.make_args(linear)) * (linear != 0)
-    )
+    common = common_factor([w for w, _, _ in squares] + list(Add.make_args(linear)) * (linear != 0))
     squares = [(w / common, a, b) for w, a, b in squares]
     linear = Add(*(term / common for term in Add.make_args(linear)))
     weight = Add(*(w * a**2 for w, a, _ in squares))
@@ -56,6 +56,6 @@ def _line(e: Expr, u: Expr, variable: Symbol, space: Space) -> tuple[Expr, Expr]
     return (terms[u], terms.get(S.One, S.Zero)) if set(terms) - {S.One} == {u} else None
 
 
-def _common_factor(products: list[Expr]) -> Expr:
+def common_factor(products: Sequence[Expr]) -> Expr:
     shared = set.intersection(*(set(sp.Mul.make_args(product)) for product in products))
     return sp.Mul(*shared)

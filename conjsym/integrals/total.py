@@ -5,10 +5,12 @@ from dataclasses import replace
 import sympy as sp
 from sympy import Add, Expr, S, Symbol, oo
 
+from conjsym.algebra import arrays
 from conjsym.algebra import functions as fn
 from conjsym.algebra.change import change_to
 from conjsym.algebra.expand import expand_logs, log_of
 from conjsym.algebra.space import Space
+from conjsym.errors import Undecidable
 from conjsym.integrals.match import match, unmatched
 
 _FEW = 12
@@ -19,6 +21,8 @@ def log_total(log_kernel: Expr, variable: Symbol, space: Space) -> Expr:
     closed = closed_log_total(log_kernel, variable, space)
     if closed is not None:
         return closed
+    if space[variable].array:
+        raise Undecidable(f"the total over the array {variable} is not in the table of integrals")
     found = unmatched(log_kernel, variable, space)
     return found.constant + found.log_total
 
@@ -34,27 +38,47 @@ def closed_log_total(log_kernel: Expr, variable: Symbol, space: Space) -> Expr |
         return log_of(
             Add(*(exponentiate(log_kernel.xreplace({variable: v})) for v in values)), space
         )
-    return None if domain.discrete else _by_halves(log_kernel, variable, space)
+    return None if domain.discrete or domain.array else _by_halves(log_kernel, variable, space)
 
 
 def exponentiate(logs: Expr) -> Expr:
     """exp of a sum of logarithms, as the product that a person would write."""
     factors, exponent = [], S.Zero
     for term in Add.make_args(logs):
-        inner = [f for f in sp.Mul.make_args(term) if isinstance(f, sp.log | fn.LogGamma)]
-        if len(inner) == 1:
-            base = inner[0].args[0]
-            base = fn.Gamma(base) if isinstance(inner[0], fn.LogGamma) else base
-            factors.append((base, term / inner[0]))
-        elif term.is_Mul and any(f.is_Add and f.has(sp.log, fn.LogGamma) for f in term.args):
-            total = next(f for f in term.args if f.is_Add and f.has(sp.log, fn.LogGamma))
-            factors.append((exponentiate(Add(*(term / total * t for t in total.args))), S.One))
+        bases = {f: base for f in sp.Mul.make_args(term) if (base := _antilog(f)) is not None}
+        sums = [
+            f
+            for f in sp.Mul.make_args(term)
+            if f.is_Add
+            and any(_antilog(g) is not None for t in f.args for g in sp.Mul.make_args(t))
+        ]
+        if len(bases) == 1:
+            [(inner, base)] = bases.items()
+            factors.append((base, term / inner))
+        elif term.is_Mul and sums:
+            factors.append((exponentiate(Add(*(term / sums[0] * t for t in sums[0].args))), S.One))
         else:
             exponent += term
     powers: dict[Expr, Expr] = {}
     for base, power in factors:
         powers[base] = powers.get(base, S.Zero) + power
     return sp.Mul(*(base**power for base, power in powers.items()), sp.exp(exponent))
+
+
+def _antilog(factor: Expr) -> Expr | None:
+    """What the factor is the logarithm of, if it plainly is one."""
+    plain = {
+        fn.LogGamma: fn.Gamma,
+        arrays.LogDet: arrays.Det,
+        arrays.LogMultiGamma: arrays.MultiGamma,
+    }
+    if isinstance(factor, arrays.Summed) and not isinstance(
+        entries := exponentiate(factor.args[0]), sp.exp
+    ):
+        return arrays.Product(entries)
+    if factor.func in plain:
+        return plain[factor.func](*factor.args)
+    return factor.args[0] if isinstance(factor, sp.log) else None
 
 
 def _exprel(z: Expr, space: Space) -> Expr:

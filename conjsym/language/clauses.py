@@ -26,6 +26,7 @@ from conjsym.language.syntax import Node
 
 Form = Literal["named", "density", "propto", "likelihood"]
 _ROLES = ("known", "covariate", "censored", "event")
+_ARRAYS = ("vector", "positive_vector", "count_vector", "simplex", "unit_vector", "matrix")
 _EXAMPLE = "Write poisson(x|lam), or a formula: p(x|t) = t*exp(-t*x); x > 0; t > 0."
 
 
@@ -40,6 +41,7 @@ class Statement:
     data: list[Symbol] = field(default_factory=list)
     parameters: list[Symbol] = field(default_factory=list)
     roles: dict[Symbol, str] = field(default_factory=dict)
+    arrays: dict[Symbol, str] = field(default_factory=dict)
     kinds: dict[Symbol, Domain] = field(default_factory=dict)
     conditions: dict[Expr, Node] = field(default_factory=dict)
     lets: dict[Symbol, Expr] = field(default_factory=dict)
@@ -159,14 +161,16 @@ class _Clauses:
 
     def _declare(self, clause: Node, keyword: Node, names: Node) -> None:
         role = keyword.text.lower().removesuffix("s")
-        if role not in _ROLES:
+        if role not in _ROLES + _ARRAYS:
             raise keyword.fail(
                 f"there is no declaration {keyword.text!r}",
-                suggestion(role, _ROLES) or f"The declarations are {listing(list(_ROLES))}.",
+                suggestion(role, _ROLES + _ARRAYS)
+                or f"The declarations are {listing(list(_ROLES + _ARRAYS))}.",
             )
         for name in names.parts:
             self.statement.first_seen.setdefault(symbol(name.text), name.span)
-            if self.statement.roles.setdefault(symbol(name.text), role) != role:
+            declared = self.statement.roles if role in _ROLES else self.statement.arrays
+            if declared.setdefault(symbol(name.text), role) != role:
                 raise name.fail(f"{name.text} is declared in two ways", "Keep one of them.")
 
     def _define(self, clause: Node, keyword: Node, name: Node, value: Node) -> None:

@@ -1,9 +1,9 @@
 """The named densities. Each is only a formula in the model language, with its domains."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
-Kind = Literal["real", "positive", "probability", "angle", "size", "count"]
+# real, positive, probability, angle, size or count; or a kind of array, as in shapes.py
+Kind = str
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Density:
     arguments: tuple[Argument, ...]
     formula: str
     support: str = ""  # brackets on x
-    kind: Literal["real", "integer", "angle"] = "real"
+    kind: Kind = "real"  # real, integer, angle, or a kind of array
     keywords: tuple[Argument, ...] = ()
     aliases: tuple[str, ...] = ()
     convention: str = field(default="")
@@ -59,6 +59,10 @@ _CENTRE = Argument("mu", "real", "the centre", ("mean", "loc"))
 _LOCATION = Argument("mu", "real", "the location", ("loc",))
 _PER_SCALE = _instead("scale", "1/rate", "rate", "the rate, 1/scale")
 _PER_RATE = _instead("rate", "1/scale", "scale", "the scale, 1/rate")
+
+_SHARES = Argument("p", "simplex", "the chance of each category")
+_SCALE_MATRIX = Argument("scale", "matrix", "the scale matrix")
+_WISHART_TOTAL = "(2^(df*size(x)/2) * multigamma(df/2, size(x)))"
 
 DENSITIES = (
     Density(
@@ -262,6 +266,60 @@ DENSITIES = (
         (_DF, _LOCATION, _SCALE),
         "(1 + ((x - mu)/scale)^2/df)^(-(df + 1)/2) / (scale * sqrt(df) * beta(df/2, 1/2))",
         aliases=("t", "student"),
+    ),
+    Density("categorical", (_SHARES,), "entry(p, x)", kind="label"),
+    Density(
+        "multinomial",
+        (_SHARES,),
+        "sum(x)! * prod(p^x / x!)",
+        kind="count_vector",
+        convention="has a total that is given, not modelled",
+    ),
+    Density(
+        "dirichlet",
+        (Argument("alpha", "positive_vector", "the concentration"),),
+        "gamma(sum(alpha)) * prod(x^(alpha - 1) / gamma(alpha))",
+        kind="simplex",
+    ),
+    Density(
+        "multi_normal",
+        (
+            Argument("mean", "vector", "the mean", ("mu", "loc")),
+            Argument("covariance", "matrix", "the covariance", ("cov", "var")),
+        ),
+        "exp(-quad(x - mean, inv(covariance))/2) / sqrt((2*pi)^size(x) * det(covariance))",
+        kind="vector",
+        keywords=(
+            _instead("covariance", "inv(precision)", "precision", "the precision", "matrix"),
+        ),
+        aliases=("mvnormal", "mvn", "multivariate_normal"),
+    ),
+    Density(
+        "wishart",
+        (_DF, _SCALE_MATRIX),
+        "det(x)^((df - size(x) - 1)/2) * exp(-trace(inv(scale), x)/2) / det(scale)^(df/2) / "
+        + _WISHART_TOTAL,
+        "[df > size(x) - 1]",
+        "matrix",
+    ),
+    Density(
+        "inverse_wishart",
+        (_DF, _SCALE_MATRIX),
+        "det(scale)^(df/2) * exp(-trace(scale, inv(x))/2) / det(x)^((df + size(x) + 1)/2) / "
+        + _WISHART_TOTAL,
+        "[df > size(x) - 1]",
+        "matrix",
+        aliases=("inv_wishart",),
+    ),
+    Density(
+        "von_mises_fisher",
+        (
+            Argument("mu", "unit_vector", "the mean direction", ("mean", "loc")),
+            Argument("kappa", "positive", "the concentration"),
+        ),
+        "exp(kappa * dot(mu, x)) / sphere(kappa, size(x))",
+        kind="unit_vector",
+        aliases=("vmf",),
     ),
 )
 

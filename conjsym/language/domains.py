@@ -7,24 +7,28 @@ import sympy as sp
 from sympy import Expr, Symbol, pi
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import array_symbol
 from conjsym.algebra.region import EmptyRegion, solve_region
 from conjsym.algebra.space import Domain, Space
 from conjsym.algebra.text import condition_text, text
 from conjsym.errors import SpecError
 from conjsym.language.clauses import Statement
+from conjsym.language.model import Unknown
 from conjsym.language.named import Binding
+from conjsym.language.shapes import KINDS, Shape
 
 CIRCLE = Domain(-pi, pi, True, True, circular=True)
 
 
-def kinds_of(said: Statement) -> dict[Symbol, Domain]:
+def kinds_of(said: Statement, shapes: Mapping[Symbol, Shape]) -> dict[Symbol, Domain]:
     """Reals, integers, angles or a finite set for each symbol, in the order of a model's space."""
     arguments = set().union(*(b.value.free_symbols for use in said.uses for b in use.bindings))
     data = sorted(said.data, key=lambda datum: datum not in arguments)
     order = [*said.having("known"), *said.parameters, *said.having("covariate"), *data]
     kinds = {symbol: said.kinds.get(symbol, Domain()) for symbol in order}
+    kinds |= {symbol: KINDS[shape.kind] for symbol, shape in shapes.items() if symbol in kinds}
     bounded = set().union(*(condition.free_symbols for condition in said.conditions))
-    for use in said.uses:
+    for use in (use for use in said.uses if use.density.kind not in KINDS):
         subject, discrete = use.subject, use.density.kind == "integer"
         if any(
             (o.density.kind == "integer") != discrete for o in said.uses if o.subject == subject
@@ -63,9 +67,9 @@ def argument_conditions(said: Statement, kinds: Mapping[Symbol, Domain]) -> list
     conditions = [
         fn.Less(0, factor)
         for binding in bindings
-        if binding.argument.kind in ("positive", "probability")
+        if binding.argument.kind in ("positive", "probability", "matrix")
         for factor in _factors(binding.value)
-        if factor not in declared
+        if factor not in declared and not kinds[factor].array
     ]
     space = solve(said, kinds, [*said.conditions, *conditions])
     for binding in bindings:
@@ -126,15 +130,18 @@ def solve(said: Statement, kinds: Mapping[Symbol, Domain], conditions: Iterable[
         ) from None
 
 
-def with_assumptions(space: Space) -> dict[Symbol, Symbol]:
+def with_assumptions(
+    space: Space, shapes: Mapping[Symbol, Shape], parameters: Iterable[Symbol]
+) -> dict[Symbol, Symbol]:
     """For each symbol, a twin that tells SymPy its sign and whether it is whole."""
     twins = {}
     for symbol, domain in space.items():
         facts = {"real": True, "integer": domain.integer}
         facts |= {"positive": space.positive(symbol), "nonnegative": space.nonnegative(symbol)}
-        twins[symbol] = Symbol(
-            symbol.name, **{fact: True for fact, holds in facts.items() if holds}
-        )
+        rank, size = (shapes[symbol].rank, shapes[symbol].size) if symbol in shapes else (0, None)
+        kind = Unknown if shapes and symbol in parameters else Symbol
+        held = {fact: True for fact, holds in facts.items() if holds}
+        twins[symbol] = array_symbol(symbol.name, rank, size, kind, **held)
     return twins
 
 

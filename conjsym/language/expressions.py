@@ -9,6 +9,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym import limits
+from conjsym.algebra import arrays
 from conjsym.algebra import functions as fn
 from conjsym.errors import SpecError
 from conjsym.language.densities import find_density
@@ -32,6 +33,17 @@ FUNCTIONS: dict[str, tuple[int, Callable[..., Expr]]] = {
     "choose": (2, fn.Choose),
     "besseli": (2, fn.BesselI),
     "besselk": (2, fn.BesselK),
+    "dot": (2, arrays.Dot),
+    "sum": (1, arrays.Summed),
+    "prod": (1, lambda entries: sp.exp(arrays.Summed(sp.log(entries)))),
+    "quad": (2, lambda vector, matrix: arrays.Bilinear(vector, matrix, vector)),
+    "trace": (2, arrays.Trace),
+    "det": (1, lambda matrix: sp.exp(arrays.LogDet(matrix))),
+    "inv": (1, arrays.Inverse),
+    "size": (1, arrays.Size),
+    "entry": (2, arrays.entry),
+    "multigamma": (2, lambda a, size: sp.exp(arrays.LogMultiGamma(a, size))),
+    "sphere": (2, lambda kappa, size: sp.exp(arrays.LogSphere(kappa, size))),
 }
 CONSTANTS = {"pi": sp.pi, "π": sp.pi, "inf": sp.oo, "∞": sp.oo}
 _COMPARISONS: dict[str, Callable[[Expr, Expr], Expr]] = {

@@ -9,6 +9,7 @@ from sympy import Expr, Symbol, oo
 
 from conjsym import limits
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import has_arrays
 from conjsym.algebra.evaluate import FAST, Point, real_value, value
 from conjsym.algebra.expand import expand_logs, log_of, rebuild, terms_in
 from conjsym.algebra.space import Domain, Space
@@ -94,7 +95,10 @@ def check_mass(pieces: Sequence[Piece], data: Sequence[Symbol], space: Space, sp
     except Undecidable:
         return False
     others = space.only(s for s in space if s not in data)
-    verified = True
+    # Numbers can check a formula with arrays only at size 1, where a simplex or sphere is trivial.
+    verified = not has_arrays(sp.Tuple(*space)) or total == 0
+    if any(domain.array in ("simplex", "unit_vector", "label") for domain in space.values()):
+        return verified
     for point in others.points(3) + others.points(0 if total.has(fn.LogTotal) else 12, seed=1):
         found = float(real_value(total, point))
         verified &= not math.isnan(found)

@@ -1,12 +1,18 @@
 """A likelihood as it was read: symbols with roles and domains, and a log-density in pieces."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym.algebra.space import Space
+
+
+class Unknown(Symbol):
+    """A parameter of a model with arrays. Squares are pooled numerically only if they hold none."""
+
+    is_unknown = True
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,13 @@ class Model:
     pieces: tuple[Piece, ...]
     censoring: Censoring | None = None
     mass_verified: bool = True
+    # Where coefficients were stacked into one vector: its parts, and the parameters as written.
+    stacks: dict[Symbol, tuple[Symbol, ...]] = field(default_factory=dict)
+    written_parameters: tuple[Symbol, ...] = ()
+
+    @property
+    def has_arrays(self) -> bool:
+        return any(domain.array for domain in self.space.values())
 
     @property
     def observed(self) -> tuple[Symbol, ...]:

@@ -7,6 +7,7 @@ from functools import cache
 import sympy as sp
 from sympy import Expr, Symbol
 
+from conjsym.algebra import arrays
 from conjsym.algebra.text import text
 from conjsym.errors import SpecError
 from conjsym.language.densities import DENSITIES, Argument, Density, find_density
@@ -36,6 +37,8 @@ class Use:
     def formula(self) -> Expr:
         """The density, times the brackets of its support."""
         values = CONSTANTS | {b.argument.name: b.value for b in self.bindings} | {"x": self.subject}
+        for binding in (b for b in self.bindings if b.argument.kind == "matrix"):
+            values[binding.argument.name] = arrays.AsMatrix(binding.value, self.subject)
         try:
             for argument in (b.argument for b in self.bindings if b.argument.replaces):
                 values[argument.replaces] = Reader(values).read(_tree(argument.formula))

@@ -6,12 +6,13 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import ArrayFunction, has_arrays
 from conjsym.algebra.expand import log_of
 from conjsym.algebra.region import solve_region
 from conjsym.algebra.space import Space
 from conjsym.errors import SpecError
 from conjsym.integrals.total import exponentiate
-from conjsym.language import domains, mass, pieces
+from conjsym.language import domains, mass, pieces, shapes
 from conjsym.language.censoring import censor
 from conjsym.language.clauses import Statement, read_statement
 from conjsym.language.model import Censoring, Model, Piece
@@ -20,16 +21,18 @@ from conjsym.language.syntax import parse
 
 def read_model(text: str) -> Model:
     said = read_statement(parse(text))
-    kinds = domains.kinds_of(said)
+    found = shapes.infer_shapes(said)
+    kinds = domains.kinds_of(said, found)
     required = domains.argument_conditions(said, kinds)
     support, formula = pieces.split_brackets(said.formula)
     if formula == 0:
         raise SpecError("the density is zero everywhere", said.span)
     declared = list(said.conditions)
-    twins = domains.with_assumptions(domains.solve(said, kinds, required + support + declared))
+    plain = [c for c in required + support + declared if not c.has(ArrayFunction)]
+    twins = domains.with_assumptions(domains.solve(said, kinds, plain), found, said.parameters)
     model = _Assembly(said, twins, Space({twins[s]: kind for s, kind in kinds.items()}), text)
-    conditions = [c.xreplace(twins) for c in required + support]
-    return model.finish(formula.xreplace(twins), conditions, [c.xreplace(twins) for c in declared])
+    implied = [model.final(c) for c in required + support]
+    return model.finish(model.final(formula), implied, [model.final(c) for c in declared])
 
 
 class _Assembly:
@@ -48,6 +51,10 @@ class _Assembly:
         )
         self.columns = {*self.data, *self.covariates}
 
+    def final(self, e: Expr) -> Expr:
+        """In the symbols that know their signs and shapes."""
+        return shapes.settle(e.xreplace(self.twins), self.said)
+
     def finish(self, formula: Expr, implied: list[Expr], declared: list[Expr]) -> Model:
         said = self.said
         formula = _undisguise(formula)
@@ -61,6 +68,8 @@ class _Assembly:
             density = formula * exponentiate(-total)
         elif said.form == "density" or (said.form == "named" and not self._is_plain_product()):
             verified = mass.check_mass(cut, self.data, space, said.span)
+        if has_arrays(density) and len(cut) == 1:
+            density = exponentiate(cut[0].log_density)
         row_order = [*self.knowns, *(s for s in self.kinds if s in self.columns)]
         row_first = solve_region(
             {s: self.kinds[s] for s in [*row_order, *self.parameters]}, conditions
@@ -71,16 +80,14 @@ class _Assembly:
             self.covariates,
             self.parameters,
             self.knowns,
-            {name: value.xreplace(self.twins) for name, value in said.lets.items()},
+            {name: self.final(value) for name, value in said.lets.items()},
             domains.mark_angles(space, formula),
             domains.mark_angles(row_first.only(row_order), formula),
             tuple(gaps),
             density,
             tuple(
                 dict.fromkeys(
-                    (e.xreplace(self.twins), words)
-                    for use in said.uses
-                    for e, words in use.conventions
+                    (self.final(e), words) for use in said.uses for e, words in use.conventions
                 )
             ),
             distribution=() if said.form == "likelihood" else tuple(cut),

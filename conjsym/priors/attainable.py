@@ -7,6 +7,7 @@ import sympy as sp
 from sympy import Expr, S, oo
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import Lowest, rank_of
 from conjsym.algebra.change import change_to
 from conjsym.algebra.space import Domain
 from conjsym.language.model import Model
@@ -18,7 +19,7 @@ _MOST_PAIRED = 6
 def inequalities(summary: Summary, model: Model) -> list[tuple[Expr, Expr]]:
     """Pairs (smaller, larger), which hold wherever the count is positive."""
     found = [*_ranges(summary, model), *_extremes(summary)]
-    if len(summary.sums) <= _MOST_PAIRED:
+    if len(summary.sums) <= _MOST_PAIRED and not model.has_arrays:
         found += _pairs(summary, model)
     for column in model.columns:
         counts = [
@@ -31,6 +32,10 @@ def inequalities(summary: Summary, model: Model) -> list[tuple[Expr, Expr]]:
 
 def _ranges(summary: Summary, model: Model) -> Iterator[tuple[Expr, Expr]]:
     for symbol, function in summary.sums.items():
+        if rank_of(function):
+            if rank_of(function) == 1 and model.row_space.nonnegative(function):
+                yield S.Zero, Lowest(symbol)
+            continue
         low, high = range_of(function, model)
         yield from ((summary.count * low, symbol), (symbol, summary.count * high))
     means = [(s, u) for m in summary.moments if m.weight == 1 for u, s in m.means.items()]

@@ -7,18 +7,21 @@ import sympy as sp
 from sympy import Expr, S, Symbol, oo
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import symbol_like
 from conjsym.algebra.expand import expand_logs, gather, is_centred_square, rebuild, terms_in
+from conjsym.algebra.least_squares import Pooled
 from conjsym.algebra.region import EmptyRegion, solve_region
 from conjsym.algebra.space import Domain, Space, candidates
 from conjsym.algebra.text import condition_text, text
 from conjsym.errors import Undecidable
-from conjsym.integrals import families
+from conjsym.integrals import array_families, families
 from conjsym.integrals.match import Match, match, unmatched
 from conjsym.priors.propriety import for_all, positive
 from conjsym.priors.symbols import Intermediate, Names
 
 # With more parameters than this in one block, only the most promising order is tried.
 _SEARCHED = 3
+_GAUSSIAN = families.NORMAL.integral, array_families.MULTI_NORMAL.integral
 
 
 @dataclass(frozen=True)
@@ -194,7 +197,7 @@ def _steps(
         link = match(integrand.log_kernel, parameter, space)
         if link is None or not _serves(link, parameters, space):
             continue
-        if link.family is not families.NORMAL or link.truncated:
+        if link.family.integral not in _GAUSSIAN or link.truncated:
             postponed.append((link, space))
         elif step := _step(integrand, link, space, names):
             yield step
@@ -223,6 +226,19 @@ def _step(
     integrand: Integrand, link: Match, space: Space, names: Names
 ) -> tuple[Chain, Integrand] | None:
     others = tuple(p for p in integrand.parameters if p != link.variable)
+    definitions: dict[Symbol, Expr] = {}
+    for system in sp.Tuple(*link.arguments).atoms(Pooled):
+        named = {
+            system: symbol_like(
+                system, names.fresh("pooled", *(f"pooled{i}" for i in range(2, 99))), Intermediate
+            )
+        }
+        definitions[named[system]] = system
+        link = replace(
+            link,
+            arguments=tuple(a.xreplace(named) for a in link.arguments),
+            constant=link.constant.xreplace(named),
+        )
     conditions, divergent = _room(link.domain, others), None
     for e in link.positive:
         found = for_all(e, others, space)
@@ -238,7 +254,6 @@ def _step(
     outside = space.only(s for s in space if s != link.variable)
     implied = [c for c in outside.all_conditions() if c not in integrand.fixed.all_conditions()]
     conditions += [c for c in implied if not c.has(*others)]
-    definitions: dict[Symbol, Expr] = {}
     if link.family is families.NORMAL and len(others) > 2:
         remainder = _abbreviate(remainder, others, space, names, definitions)
     signs = {
@@ -297,6 +312,14 @@ def _numerical(integrand: Integrand) -> Chain:
         raise Undecidable("no value of the parameters is left after two rows") from None
     if unsolved := [c for c in space.conditions if c.has(*parameters)]:
         raise Undecidable(f"the prior's domain {condition_text(unsolved[0])} could not be solved")
+    arrays = [p for p in parameters if space[p].array]
+    if arrays and (
+        len(parameters) > 1 or space[arrays[0]].array not in ("vector", "positive_vector")
+    ):
+        raise Undecidable(
+            f"there is a sufficient statistic, but the prior's kernel in {arrays[0]} is not in "
+            "the table of integrals, and only a lone vector can be integrated numerically"
+        )
     if len(parameters) > 1 and any(space[p].discrete for p in parameters):
         raise Undecidable(
             "a parameter with a listed domain shares a term with others that have no closed form"
@@ -313,14 +336,15 @@ def _numerical(integrand: Integrand) -> Chain:
 
 def _never_decays(block: Numerical, space: Space) -> tuple[Symbol, str] | None:
     """A parameter toward whose infinite end the kernel tends to a constant, or worse."""
-    for parameter, domain in block.domains.items():
+    for parameter, domain in ((p, d) for p, d in block.domains.items() if not d.array):
         terms = terms_in(block.log_kernel, [parameter], space)
         terms.pop(S.One, None)
         for end in {domain.low, domain.high} & {oo, -oo}:
             fading = {
                 f
                 for f in terms
-                if not f.has(fn.LogTotal) and f.xreplace({parameter: end}).is_finite
+                if not f.has(fn.LogTotal)
+                and not f.xreplace({parameter: end}).has(oo, -oo, sp.zoo, sp.nan, sp.AccumBounds)
             }
             lasting = {f: c for f, c in terms.items() if f not in fading}
             if not lasting:

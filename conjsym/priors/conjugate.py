@@ -7,18 +7,22 @@ import sympy as sp
 from sympy import Expr, Symbol, oo
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import Dimension
 from conjsym.algebra.expand import terms_in
 from conjsym.algebra.region import solve_region
 from conjsym.algebra.space import Space
 from conjsym.algebra.text import listing, text
-from conjsym.analysis.factorization import Factorization
+from conjsym.analysis.factorization import Factorization, factorize
 from conjsym.analysis.identifiability import Identifiability, identifiability_of
+from conjsym.analysis.separation import separate
 from conjsym.errors import SpecError
 from conjsym.integrals.match import Match
 from conjsym.language.model import Model
+from conjsym.priors.array_laws import linear_predictive
 from conjsym.priors.chain import Chain, Integrand, eliminate, integrand_of
 from conjsym.priors.laws import named_predictive
 from conjsym.priors.propriety import needed
+from conjsym.priors.squares import stack_coefficients
 from conjsym.priors.summary import Summary, summarize
 from conjsym.priors.symbols import Names
 from conjsym.priors.textbook import Textbook, textbook_form
@@ -76,6 +80,8 @@ class ConjugatePrior:
     def predictive(self) -> Match | None:
         """The predictive distribution, where it has a name."""
         integrand = self.integrand
+        if self.model.has_arrays:
+            return linear_predictive(integrand, self.chain, self.model, self.fresh_names())
         valid = (
             solve_region(integrand.fixed, [*integrand.fixed.conditions, *self.chain.conditions])
             if not self.textbook and not self.chain.divergent and not self.chain.blocks
@@ -89,7 +95,9 @@ class ConjugatePrior:
 def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
     model = factorization.model
     identifiability = identifiability_of(factorization)
-    names = Names([*model.space, *model.lets])
+    if model.has_arrays and (model := stack_coefficients(model)).stacks:
+        factorization = factorize(model, separate(model).products)
+    names = Names([*model.space, *model.lets, *model.log_likelihood.atoms(Dimension)])
     summary = summarize(factorization, names)
     perhaps_empty = summary.space(model, some_rows=False)
 

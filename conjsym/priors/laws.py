@@ -9,6 +9,7 @@ from sympy import Expr, S, Symbol
 
 from conjsym import limits
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import has_arrays
 from conjsym.algebra.change import Change, change_to
 from conjsym.algebra.expand import expand_logs, gather, log_of, rebuild
 from conjsym.algebra.space import Domain, Space
@@ -74,7 +75,7 @@ def marginal_of(
         ].free_symbols & parameters else block, {}
     if not link.free_symbols & parameters:
         return link, {}
-    if not any(
+    if not any(kind.array for kind in integrand.kinds.values()) and not any(
         parents(chain, {parameter}, integrand.parameters) & b.domains.keys() for b in chain.blocks
     ):
         try:
@@ -91,6 +92,12 @@ def law_of(value: Expr, chain: Chain, model: Model) -> Law:
     inside = [p for p in model.parameters if value.has(p)]
     space = model.parameter_space
     value = expand_logs(value, space)
+    if (
+        has_arrays(value)
+        or not inside
+        or any(space[p].array for p in parents(chain, set(inside), model.parameters))
+    ):
+        return Sampled(value)
     for parameter in reversed(inside):
         change = (
             None
@@ -144,6 +151,9 @@ def mode_of(integrand: Integrand, chain: Chain) -> dict[Symbol, Expr] | None:
     for link in reversed(chain.links):
         variable, space = link.variable, whole
         peak = match(log_kernel, variable, space, jacobian=False)
+        if link.domain.array == "vector":  # its square is already complete
+            rest = gather(log_kernel, [variable], space).get(S.One, S.Zero)
+            peak = replace(link, constant=rest) if link.integrand == 0 else link
         if peak is None or peak.family.mode is None:
             return _at_a_bound(log_kernel, link, space, modes) if len(order) == 1 else None
         low, high = peak.bounds
@@ -157,7 +167,7 @@ def mode_of(integrand: Integrand, chain: Chain) -> dict[Symbol, Expr] | None:
         if link.free_symbols & set(order):
             if u.has(fn.Greatest, fn.Least):
                 return None
-            if peak.family is families.NORMAL:
+            if peak.family is families.NORMAL or link.domain.array == "vector":
                 log_kernel = peak.constant
             else:
                 log_kernel = expand_logs(log_kernel.xreplace({variable: modes[variable]}), space)
@@ -212,7 +222,8 @@ def row_laws(model: Model) -> dict[Symbol, Mixed]:
     for datum in reversed(data):
         mine = [[c for c in piece.conditions if c.has(datum)] for piece in pieces]
         several = len(pieces) > 1
-        totals = [log_mass([p], [datum]) if several or datum != data[0] else S.Zero for p in pieces]
+        needed = several or (datum != data[0] and not model.space[datum].array)
+        totals = [log_mass([p], [datum]) if needed else _free_of(p, datum) for p in pieces]
         rest = [
             replace(p, conditions=tuple(c for c in p.conditions if c not in own), log_density=total)
             for p, own, total in zip(pieces, mine, totals, strict=True)
@@ -234,6 +245,10 @@ def row_laws(model: Model) -> dict[Symbol, Mixed]:
     return dict(reversed(laws.items()))
 
 
+def _free_of(piece: Piece, datum: Symbol) -> Expr:
+    return gather(piece.log_density, [datum], piece.space).get(S.One, S.Zero)
+
+
 def _row_law(piece: Piece, datum: Symbol) -> Match | Numerical:
     space = piece.space
     holes = [
@@ -247,6 +262,8 @@ def _row_law(piece: Piece, datum: Symbol) -> Match | Numerical:
         and (space[datum].discrete or not all(map(space.nonnegative, found.positive)))
     ):
         return found
+    if space[datum].array:
+        raise Undecidable(f"there is no sampler for {datum}")
     terms = gather(piece.log_density, [datum], space)
     terms.pop(S.One, None)
     return Numerical({datum: space[datum]}, rebuild(terms) + sp.log(sp.Mul(*holes)))

@@ -8,12 +8,15 @@ import sympy as sp
 from sympy import Expr, S, Symbol, oo
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import OneHot, Outer, inner, rank_of, symbol_like
 from conjsym.algebra.change import change_to
 from conjsym.algebra.expand import gather, rebuild
 from conjsym.algebra.space import Domain, Space
-from conjsym.analysis.factorization import Factorization
+from conjsym.analysis.factorization import Factorization, factorize
+from conjsym.analysis.separation import separate
 from conjsym.analysis.support import Extreme
 from conjsym.language.model import Model
+from conjsym.priors.squares import Square, take_squares
 from conjsym.priors.symbols import Intermediate, Names, Total, spelled
 
 
@@ -35,6 +38,16 @@ class Moments:
 
 
 @dataclass(frozen=True)
+class Scatter:
+    """The same for one vector of the row: its mean, and the matrix of its deviations' products."""
+
+    square: Square
+    total: Symbol
+    mean: Symbol
+    scatter: Symbol
+
+
+@dataclass(frozen=True)
 class Summary:
     count: Symbol
     sums: dict[Symbol, Expr]
@@ -42,11 +55,13 @@ class Summary:
     extremes: dict[Symbol, Extreme]
     definitions: dict[Symbol, Expr]
     log_kernel: Expr  # log g(n, y, theta)
+    scatters: tuple[Scatter, ...] = ()
 
     @property
     def fields(self) -> tuple[Symbol, ...]:
         centred = (s for m in self.moments for s in (*m.means.values(), *m.scatter.values()))
-        return (self.count, *self.sums, *centred, *self.extremes)
+        arrays = (s for block in self.scatters for s in (block.mean, block.scatter))
+        return (self.count, *self.sums, *centred, *arrays, *self.extremes)
 
     @property
     def bounds(self) -> list[Expr]:
@@ -67,7 +82,7 @@ class Summary:
         domains = {known: rows[known] for known in model.knowns}
         start = Domain(S.Zero, low_closed=not some_rows)
         domains |= dict.fromkeys([*self.fields, *self.definitions], Domain())
-        for symbol, function in self.sums.items():
+        for symbol, function in ((s, f) for s, f in self.sums.items() if not rank_of(f)):
             ends = [
                 end if end in (oo, -oo) else self.count * end for end in range_of(function, model)
             ]
@@ -117,14 +132,27 @@ def range_of(function: Expr, model: Model) -> tuple[Expr, Expr]:
 
 
 def summarize(factorization: Factorization, names: Names) -> Summary:
+    squares: list[Square] = []
+    if factorization.model.has_arrays:
+        squares, rest = take_squares(factorization.model)
+        factorization = factorize(rest, separate(rest).products)
     model = factorization.model
     naturals = {term.statistic: term.natural for term in factorization.all_terms}
     naturals[S.One] = factorization.constant
+    naturals |= {square.weight: naturals.get(square.weight, S.Zero) for square in squares}
 
-    def total(prefix: str, function: Expr) -> Symbol:
+    def total(prefix: str, function: Expr, like: Expr | None = None) -> Symbol:
         words = spelled(function) or f"s{len(symbols)}"
         whole = prefix in ("max", "min") and function.is_integer
-        symbols.append(Total(names.fresh(f"{prefix}_{words}"), real=True, integer=whole or None))
+        symbols.append(
+            symbol_like(
+                like or function,
+                names.fresh(f"{prefix}_{words}"),
+                Total,
+                real=True,
+                integer=whole or None,
+            )
+        )
         return symbols[-1]
 
     symbols = [count := Total(names.fresh("count"), nonnegative=True)]
@@ -146,18 +174,30 @@ def summarize(factorization: Factorization, names: Names) -> Summary:
         )
         moments.append(block)
         kernel += _centred_kernel(block, naturals, model, definitions, names)
-    kernel += sp.Add(*(totals[f] * natural for f, natural in naturals.items()))
+    kernel += sp.Add(
+        *(inner(totals[f], natural) for f, natural in naturals.items() if natural != 0)
+    )
+    scatters = []
+    for square in squares:
+        vector = square.vector
+        fields = total("mean", vector), total("scatter", vector, like=Outer(vector, vector))
+        scatters.append(Scatter(square, totals[square.weight], *fields))
+        kernel += square.summed(totals[square.weight], *fields)
     extremes = {
         total("max" if extreme.greatest else "min", extreme.function): extreme
         for extreme in factorization.extremes
     }
     sums = {symbol: f for f, symbol in totals.items() if f != 1}
     kernel = rebuild(gather(kernel, model.parameters, model.space))
-    return Summary(count, sums, tuple(moments), extremes, definitions, kernel)
+    return Summary(count, sums, tuple(moments), extremes, definitions, kernel, tuple(scatters))
 
 
 def _sum_prefix(function: Expr) -> str:
-    return "count" if all(isinstance(f, fn.Bracket) for f in sp.Mul.make_args(function)) else "sum"
+    return (
+        "count"
+        if all(isinstance(f, fn.Bracket | OneHot) for f in sp.Mul.make_args(function))
+        else "sum"
+    )
 
 
 def _is_binary(u: Expr, model: Model) -> bool:
@@ -174,7 +214,9 @@ def _quadratic_groups(
     for weight in sorted(naturals, key=lambda f: (f != 1, f.has(*model.observed), sp.count_ops(f))):
         if weight not in free or not model.row_space.nonnegative(weight):
             continue
-        ratios = [f / weight for f in naturals if f in free and f != weight]
+        ratios = [
+            f / weight for f in naturals if f in free and f != weight and not rank_of(f * weight)
+        ]
         ratios = [u for u in ratios if not any(p.base.has(fn.Bracket) for p in u.atoms(sp.Pow))]
         squared = [u for u in ratios if weight * u**2 in free - {weight * u}]
         binary = [u for u in ratios if _is_binary(u, model)] if squared else []

@@ -9,6 +9,8 @@ from conjsym.algebra.text import text
 
 _WORDS = [
     (r"^1/", "inverse_"),
+    (r"\b(onehot|stack)\(", ""),
+    (r"^outer\((.*), \1\)$", r"outer_\1"),
     (r"\^2\b", "_squared"),
     (r"\^3\b", "_cubed"),
     (r"\^", "_to_"),

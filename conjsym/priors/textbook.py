@@ -10,6 +10,7 @@ import sympy as sp
 from sympy import Expr, S, Symbol
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import symbol_like
 from conjsym.algebra.change import Change
 from conjsym.algebra.expand import Terms, expand_logs, gather, is_zero, rebuild, terms_in
 from conjsym.algebra.region import solve_region
@@ -72,7 +73,9 @@ def textbook_form(
         return None
     tied = _ties(slots, values, degroot, model)
     free = [slot for slot in slots if slot not in tied]
-    fields = dict(zip(free, _name_fields(free, model), strict=True))
+    fields = dict(
+        zip(free, _name_fields({slot: values[slot] for slot in free}, model), strict=True)
+    )
     written = fields | {slot: fields[leader] + gap for slot, (leader, gap) in tied.items()}
     freed = _free_links(degroot, written, values, model, space)
     if freed is None:
@@ -91,6 +94,8 @@ def _slots(link: Match, model: Model, space: Space) -> list[_Slot]:
     variable, slots = link.variable, []
     conditional = bool(link.free_symbols & set(model.parameters))
     for index, name in enumerate(link.family.fields):
+        if name in link.family.fixed:
+            continue
         for function in sp.ordered(_argument_terms(link, index, model, space)):
             lone = link.family is families.NORMAL and name == "precision" and function == 1
             slot_name = "scale" if lone else "count" if name == "precision" else name
@@ -116,13 +121,13 @@ def _ties(
     for slot in slots:
         anchors = _link(degroot, slot).change.expression.free_symbols - {slot.parameter}
         for leader in slots:
-            gap = sp.expand(values[slot] - values[leader])
+            gap = sp.expand(values[slot] - values[leader]) if anchors else sp.Dummy()
             if leader.parameter in anchors and gap.is_number and isinstance(slot.argument, int):
                 ties[slot] = leader, gap
     return ties
 
 
-def _name_fields(slots: list[_Slot], model: Model) -> list[Symbol]:
+def _name_fields(slots: dict[_Slot, Expr], model: Model) -> list[Symbol]:
     names = Names([*model.space, *model.lets])
     uses = Counter(slot.name for slot in slots)
     several = len({slot.parameter for slot in slots if isinstance(slot.argument, str)}) > 1
@@ -132,7 +137,13 @@ def _name_fields(slots: list[_Slot], model: Model) -> list[Symbol]:
         name = f"{slot.name}_{slot.parameter}" if ambiguous else slot.name
         whole = isinstance(slot.argument, str) and model.space[slot.parameter].integer
         fields.append(
-            Hyperparameter(names.fresh(name, f"prior_{name}"), real=True, integer=whole or None)
+            symbol_like(
+                slots[slot],
+                names.fresh(name, f"prior_{name}"),
+                Hyperparameter,
+                real=True,
+                integer=whole or None,
+            )
         )
     return fields
 
@@ -162,6 +173,9 @@ def _free_links(
             )
             for index in range(len(link.arguments))
         ]
+        for index, name in enumerate(link.family.fields):
+            if name in link.family.fixed:
+                arguments[index] = link.arguments[index]
         domain = replace(
             link.domain, **{s.argument: f for s, f in mine.items() if isinstance(s.argument, str)}
         )
@@ -173,7 +187,14 @@ def _free_links(
         if change.expression.has(Total):
             return None
         links.append(
-            replace(link, arguments=tuple(arguments), domain=domain, change=change, constant=S.Zero)
+            replace(
+                link,
+                arguments=tuple(arguments),
+                domain=domain,
+                change=change,
+                constant=S.Zero,
+                integrand=S.Zero,
+            )
         )
     return links
 
@@ -207,7 +228,7 @@ def _prior_of(
                 c for c in for_all(e, parameters, known_signs) or [] if not known_signs.decide(c)
             ]
     conditions = needed(conditions, Space(fixed))
-    conditions.sort(key=lambda c: max(map(list(fixed).index, c.free_symbols)))
+    conditions.sort(key=lambda c: max(map(list(fixed).index, c.free_symbols & fixed.keys())))
     valid = solve_region(Space(fixed), conditions)
     whole = valid.with_domains({link.variable: link.domain for link in links})
     kernel = gather(

@@ -34,7 +34,7 @@ def prior_facts(notation: PriorNotation) -> dict[str, Any]:
     updates = [summary.index_update(notation), *(notation.updates() if prior.textbook else [])]
     proper = "".join(map(inline_text, summary.propriety(notation))).removeprefix("when ")
     return {
-        "dimension": factorization.dimension,
+        "dimension": int(size) if (size := factorization.dimension).is_Integer else text(size),
         "statistics": statistics,
         "natural_parameters": [text(term.natural) for term in factorization.terms],
         "log_partition": text(factorization.log_partition),

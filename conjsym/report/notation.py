@@ -6,6 +6,7 @@ import sympy as sp
 from sympy import Expr, S, Symbol, oo
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import inner, symbol_like
 from conjsym.algebra.expand import gather, rebuild
 from conjsym.integrals import families
 from conjsym.integrals.match import Match
@@ -119,10 +120,13 @@ class PriorNotation(Notation):
         self.statistics += [extreme.function for _, extreme in extremes]
         self.kinds = ["sum"] * len(factorization.all_terms)
         self.kinds += ["max" if extreme.greatest else "min" for _, extreme in extremes]
-        self.ys = self.indexed("y", len(self.statistics))
+        pairs = zip(self.indexed("y", len(self.statistics)), self.statistics, strict=True)
+        self.ys = [symbol_like(f, y.name, type(y), real=True) for y, f in pairs]
         y_of = dict(zip(self.statistics, self.ys[: len(factorization.all_terms)], strict=False))
         # The fields of Statistics as a prior's imagined rows, and as the rows of an update.
-        self.imagined = {summary.count: self["n"]} | {s: y_of[f] for s, f in summary.sums.items()}
+        self.imagined = {summary.count: self["n"]} | {
+            s: y_of[f] for s, f in summary.sums.items() if f in y_of
+        }
         self.imagined |= dict(zip(summary.extremes, self.ys[len(y_of) :], strict=True))
         self.observed = {summary.count: self["m"]}
         self.observed |= {s: self.over_rows("sum", f) for s, f in summary.sums.items()}
@@ -132,9 +136,11 @@ class PriorNotation(Notation):
         self.y_of = y_of | {S.One: self["n"]}
         for symbol in (*summary.fields, *summary.definitions, *prior.degroot.definitions):
             head, _, tail = symbol.name.partition("_")
-            self.imagined.setdefault(symbol, Symbol(f"{head}0_{tail}".rstrip("_"), real=True))
+            self.imagined.setdefault(
+                symbol, symbol_like(symbol, f"{head}0_{tail}".rstrip("_"), real=True)
+            )
         self.fields = {
-            field: Hyperparameter(self._field_name(field, letters), real=True)
+            field: symbol_like(field, self._field_name(field, letters), Hyperparameter, real=True)
             for field in (prior.textbook.start if prior.textbook else ())
         }
         if unknown := self.renamed.keys() - {*LETTERS, *map(str, self.fields)}:
@@ -174,10 +180,10 @@ class PriorNotation(Notation):
     def kernel(self) -> Expr:
         """g(n, y, theta)."""
         prior = self.prior
-        if not prior.summary.moments:
+        if not prior.summary.moments and not self.model.has_arrays:
             return self.product(prior.summary.log_kernel).xreplace(self.imagined)
         terms = prior.factorization.all_terms
-        log_kernel = sp.Add(*(self.y_of[t.statistic] * t.natural for t in terms))
+        log_kernel = sp.Add(*(inner(self.y_of[t.statistic], t.natural) for t in terms))
         log_kernel += self["n"] * prior.factorization.constant
         return self.product(rebuild(gather(log_kernel, self.model.parameters, self.model.space)))
 
@@ -260,7 +266,10 @@ def named(link: Match) -> tuple[Expr, Named]:
             (1 if family is families.NEGATIVE_BINOMIAL else odds) / (1 + odds)
         )
     own_bounds = (
-        family.support is None and family is not families.VON_MISES and "n" not in arguments
+        family.support is None
+        and not link.domain.array
+        and family is not families.VON_MISES
+        and "n" not in arguments
     )
     if own_bounds or link.truncated:
         support = family.support or (-oo if family.fields == ("rate",) else 0, oo)

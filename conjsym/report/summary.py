@@ -4,6 +4,7 @@ import sympy as sp
 from sympy import Expr
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.text import text
 from conjsym.priors.conjugate import ConjugatePrior
 from conjsym.report.document import (
     Block,
@@ -47,7 +48,7 @@ def likelihood_section(notation: Notation) -> Section:
 
 
 def kind_of_family(prior: ConjugatePrior) -> str:
-    dimension = prior.factorization.dimension
+    dimension = text(prior.factorization.dimension)
     if prior.factorization.extremes:
         return f"A moving support, with a statistic of dimension {dimension}"
     return (

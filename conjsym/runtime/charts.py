@@ -14,7 +14,8 @@ _LogKernel: TypeAlias = Callable[..., Sequence[Real]]
 
 
 def _improper(log_kernel: _LogKernel, axis: int | None = 0, end: Real = None) -> ValueError:
-    name = "its parameters" if axis is None else log_kernel.__code__.co_varnames[axis]
+    code = log_kernel.__code__
+    name = "its parameters" if axis is None or axis >= code.co_argcount else code.co_varnames[axis]
     where = f"in {name}" if end is None else f"as {name} goes to {end:g}"
     return ValueError(
         f"the prior is improper, or too nearly so: its density does not fall off {where}"

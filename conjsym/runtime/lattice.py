@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -127,7 +127,7 @@ class _Lattice(_Mixture):
         up, down = (np.expm1(sum(self.log_kernel(x + k, *arguments)) - sum(terms)) for k in (1, -1))
         return *terms, np.log1p(-np.clip(np.nan_to_num(up + down), -1, 1) / 24)
 
-    def _checked(self) -> "_Lattice":
+    def _checked(self) -> Self:
         if not np.all(np.isfinite(self.log_total)):
             raise _improper(self.log_kernel)
         return self

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -182,7 +182,7 @@ class _Numerical(Distribution):
         """nan where the kernel cannot be normalized."""
         return self._fit.log_total[()]
 
-    def _checked(self) -> "_Numerical":
+    def _checked(self) -> Self:
         for decayed, end in zip(self._fit.decayed, self.support(), strict=True):
             if not np.all(decayed):
                 raise _improper(

@@ -1,5 +1,6 @@
 """Immutable records of named numbers, which may be batches."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
@@ -153,6 +154,14 @@ def _scatter_of(count: Real, sd: Real) -> Real:
     if np.any(sd < 0):
         raise ValueError(f"a standard deviation cannot be negative, as {sd} is")
     return np.maximum(count - 1, 0) * sd**2
+
+
+def _named(name: str, spellings: tuple[str, ...], entries: Any) -> Any:
+    """An entry of a named tuple, by its field or as the model spells it."""
+    by_name = dict(zip(spellings, entries, strict=True)) | entries._asdict()
+    if (plain := unicodedata.normalize("NFKC", name)) not in by_name:
+        raise ValueError(f"there is no parameter {name!r}: choose from {spellings}")
+    return by_name[plain]
 
 
 def _filled(text: str, *values: Real) -> str:

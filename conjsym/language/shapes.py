@@ -1,0 +1,138 @@
+"""Which symbols are vectors or matrices, of what kind, and which of them share a size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy import Expr, S, Symbol
+
+from conjsym.algebra import arrays
+from conjsym.algebra.space import Domain
+from conjsym.language.clauses import Statement
+
+# Each kind, with the domain of one entry. That of a matrix is what it has at size 1.
+KINDS = {
+    "vector": Domain(array="vector"),
+    "positive_vector": Domain(S.Zero, array="positive_vector"),
+    "count_vector": Domain(S.Zero, low_closed=True, integer=True, array="count_vector"),
+    "simplex": Domain(S.Zero, S.One, array="simplex"),
+    "unit_vector": Domain(-S.One, S.One, True, True, array="unit_vector"),
+    "matrix": Domain(S.Zero, array="matrix"),
+    "label": Domain(S.Zero, low_closed=True, integer=True, array="label"),
+}
+_SIZE_NAMES = ("d", "d2", "d3", "d4", "d5", "d6", "d7", "d8")
+
+
+@dataclass(frozen=True)
+class Shape:
+    kind: str
+    size: Symbol
+
+    @property
+    def rank(self) -> int:
+        return rank_of_kind(self.kind)
+
+
+def rank_of_kind(kind: str) -> int:
+    return {"": 0, "label": 0, "matrix": 2}.get(kind, 1)
+
+
+def infer_shapes(said: Statement) -> dict[Symbol, Shape]:
+    """From declarations, the arguments of named densities, and functions such as dot."""
+    kinds = dict(said.arrays)
+    slots = list(_slots(said))
+    if not slots and not kinds:
+        return {}
+    scalars = {*said.kinds, *(s for c in said.conditions for s in c.free_symbols)}
+    scalars |= {b.value for use in said.uses for b in use.bindings if b.argument.kind not in KINDS}
+    for value, kind in slots:
+        for term in sp.Add.make_args(value):
+            symbol = _array_in(term, kinds, scalars, said)
+            if symbol is None:
+                continue
+            before = kinds.setdefault(
+                symbol, kind if term == value or kind == "matrix" else "vector"
+            )
+            if rank_of_kind(before) != rank_of_kind(kind) or symbol in scalars:
+                fault = "a number" if symbol in scalars else f"a {before.replace('_', ' ')}"
+                raise said.fail(
+                    symbol,
+                    f"{symbol} is used both as {fault} and as a {kind.replace('_', ' ')}",
+                    "A symbol in an inequality is a number. Declare an array as `vector x`, "
+                    "`positive_vector x`, `simplex p` or `matrix S`.",
+                )
+            if before == "vector" and symbol == value:
+                kinds[symbol] = kind
+    return _with_sizes(kinds, said)
+
+
+def _slots(said: Statement) -> Iterator[tuple[Expr, str]]:
+    """Expressions that must be arrays, each with its kind."""
+    for use in said.uses:
+        if use.density.kind in KINDS:
+            yield use.subject, use.density.kind
+        yield from ((b.value, b.argument.kind) for b in use.bindings if b.argument.kind in KINDS)
+    for node in sp.preorder_traversal(sp.Tuple(said.formula, *said.lets.values())):
+        if isinstance(node, arrays.Dot):
+            yield from ((part, "vector") for part in node.args if not part.atoms(sp.Function))
+        elif isinstance(node, arrays.Bilinear):
+            yield from zip(node.args[:2], ("vector", "matrix"), strict=True)
+        elif isinstance(node, arrays.LogDet | arrays.Inverse | arrays.Trace):
+            yield from ((part, "matrix") for part in node.args)
+        elif isinstance(node, arrays.OneHot):
+            yield node.args[0], "label"
+
+
+def _array_in(
+    term: Expr, kinds: dict[Symbol, str], scalars: set[Symbol], said: Statement
+) -> Symbol | None:
+    plain = [factor for factor in sp.Mul.make_args(term) if factor.is_Symbol]
+    if any(
+        isinstance(factor, arrays.ArrayFunction) and factor.array_rank
+        for factor in sp.Mul.make_args(term)
+    ):
+        return None
+    options = [s for s in plain if s in kinds] or [s for s in plain if s not in scalars]
+    if len(options) > 1:
+        raise said.fail(
+            options[0],
+            f"cannot tell which of {options[0]} and {options[1]} is the array",
+            f"Give the number a domain, as in {options[0]} > 0, or declare `vector {options[1]}`.",
+        )
+    return options[0] if options else None
+
+
+def _with_sizes(kinds: dict[Symbol, str], said: Statement) -> dict[Symbol, Shape]:
+    import networkx
+
+    graph = networkx.empty_graph([symbol for symbol in said.first_seen if symbol in kinds])
+    meetings = [
+        sp.Tuple(use.subject, *(b.value for b in use.bindings))
+        for use in said.uses
+        if use.density.kind in KINDS
+    ]
+    whole = sp.Tuple(said.formula, *said.lets.values())
+    for meeting in [
+        *meetings,
+        *whole.atoms(arrays.Dot, arrays.Trace, arrays.Summed, arrays.Bilinear),
+    ]:
+        networkx.add_path(graph, [symbol for symbol in graph if meeting.has(symbol)])
+    taken = {symbol.name for symbol in said.first_seen}
+    names = (name for name in (*_SIZE_NAMES, *(f"size{i}" for i in range(99))) if name not in taken)
+    shapes = {}
+    for group in networkx.connected_components(graph):
+        size = arrays.dimension(next(names))
+        shapes |= {symbol: Shape(kinds[symbol], size) for symbol in group}
+    return shapes
+
+
+def settle(e: Expr, said: Statement) -> Expr:
+    """Once the shapes are known, dot products and traces are sums of entries."""
+    for node in e.atoms(arrays.Size, arrays.Summed, arrays.Dot):
+        if not arrays.rank_of(sp.Mul(*node.args)):
+            culprit = min(node.free_symbols, key=str, default=said.data[0])
+            raise said.fail(culprit, f"{node.spelt} needs a vector", f"Declare `vector {culprit}`.")
+    return e.replace(
+        lambda node: isinstance(node, arrays.Dot | arrays.Trace),
+        lambda node: arrays.Summed(sp.Mul(*node.args)),
+    )

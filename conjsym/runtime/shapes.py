@@ -1,0 +1,242 @@
+"""Checking the kinds and sizes of vectors and matrices, and records that hold them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import wraps
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
+
+import numpy as np
+
+from conjsym.runtime.linear_algebra import _definiteness
+from conjsym.runtime.records import _blank, _require_type
+from conjsym.runtime.values import Real, _Conditions, _quietly, _real
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+class _Shape(NamedTuple):
+    """A vector (rank 1) or matrix (rank 2) of so many more entries than a named size."""
+
+    rank: int = 0
+    size: str = ""
+    extra: int = 0
+    kind: str = ""
+
+
+def _is_symmetric(matrix: Real) -> Real:
+    scale = np.sqrt(np.abs(np.diagonal(matrix, axis1=-2, axis2=-1)))
+    allowed = 1e-8 * scale[..., :, None] * scale[..., None, :]
+    return (np.abs(matrix - matrix.mT) <= allowed).all(axis=(-2, -1))
+
+
+def _is_definite(matrix: Real) -> Real:
+    return _is_symmetric(matrix) & (_definiteness(matrix) > 0)
+
+
+def _is_shares(vector: Real) -> Real:
+    return (vector > 0).all(axis=-1) & (np.abs(vector.sum(axis=-1) - 1) < 1e-6)
+
+
+def _is_unit(vector: Real) -> Real:
+    return np.abs(np.vecdot(vector, vector) - 1) < 2e-6
+
+
+def _is_label(label: Real, size: int) -> Real:
+    if label.dtype == np.int64 and label.view(np.uint64).max(initial=0) < size:
+        return np.True_  # as unsigned numbers, negative ones are large
+    return (label >= 0) & (label < size) & (np.floor(label) == label)
+
+
+def _agree_on_sizes(
+    values: Mapping[str, Real], shapes: Mapping[str, _Shape], known: Mapping[str, tuple[int, str]]
+) -> dict[str, tuple[int, str]]:
+    """Each size, with what set it."""
+    sizes = dict(known)
+    for name, value in values.items():
+        rank, size, extra, _ = shapes.get(name, _Shape())
+        if not rank or value is None:
+            continue
+        shape = np.shape(value)[-rank:]
+        if len(shape) < rank or len(set(shape)) > 1 or shape[0] <= extra:
+            wanted = "a vector" if rank == 1 else "a square matrix"
+            raise ValueError(f"{name} must be {wanted}, but its shape is {np.shape(value)}")
+        mine = shape[0] - extra, f"{name} has the shape {shape}"
+        if sizes.setdefault(size, mine)[0] != mine[0]:
+            raise ValueError(f"the shapes disagree: {sizes[size][1]}, but {mine[1]}")
+    return sizes
+
+
+@_quietly
+def _require_each(conditions: _Conditions, fault: str) -> None:
+    for condition, needed in conditions:
+        if not np.all(condition):
+            raise ValueError(f"{fault}: needs {needed}")
+
+
+def _require_kind(name: str, value: Real, kind: str) -> None:
+    if kind == "symmetric" and not _is_symmetric(value):
+        raise ValueError(f"{name} must be a symmetric matrix")
+    if kind == "triangular" and np.tril(value, -1).any():
+        raise ValueError(f"{name} must be upper triangular")
+    if kind == "unit" and not _is_unit(value):
+        raise ValueError(f"{name} must be a unit vector")
+
+
+def _root_given(name: str, matrix: Any, root: Any) -> Any:
+    if (matrix is None) == (root is None):
+        raise TypeError(f"give one of {name} and its root")
+    if root is not None:
+        return root
+    matrix = _real(name, matrix)
+    if matrix.ndim < 2 or matrix.shape[-1] != matrix.shape[-2] or not np.all(_is_definite(matrix)):
+        raise ValueError(f"{name} must be a symmetric positive definite matrix")
+    return np.linalg.cholesky(matrix).mT
+
+
+def _gathered(results: Sequence[Any], axis: int = 0) -> Any:
+    """The members' results as one: records make a batch, and arrays gain an axis."""
+    first = results[0]
+    if isinstance(first, _ArrayRecord):
+        return first.concatenate(results)
+    if isinstance(first, tuple):
+        parts = [_gathered(column, axis) for column in zip(*results, strict=True)]
+        return type(first)(*parts) if hasattr(first, "_fields") else tuple(parts)
+    return np.stack(results, axis) if isinstance(first, float | np.ndarray) else list(results)
+
+
+def _for_each_member(method: _Method) -> _Method:
+    @wraps(method)
+    def dispatch(record: Any, *arguments: Any, **keywords: Any) -> Any:
+        if not record._members:
+            return method(record, *arguments, **keywords)
+        return _gathered([method(member, *arguments, **keywords) for member in record._members])
+
+    return cast(_Method, dispatch)
+
+
+class _ArrayRecord:
+    """Named numbers, vectors and matrices that never change, followed by their sizes.
+
+    A value with one more axis, in front, makes it a batch.
+    """
+
+    __slots__ = ("__dict__", "_members", "_values")
+    _names: ClassVar[tuple[str, ...]]
+    _size_names: ClassVar[tuple[str, ...]]
+    _shapes: ClassVar[Mapping[str, _Shape]]
+    _values: tuple[Real, ...]
+    _members: tuple[Self, ...]
+
+    def _check(self) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def _of(cls, values: Sequence[Real]) -> Self:
+        record = _blank(cls)
+        record._values, record._members = tuple(map(_sealed, values)), ()
+        return record
+
+    def _load(self, *given: Any) -> None:
+        values = {
+            n: v if v is None else _real(n, v) for n, v in zip(self._names, given, strict=True)
+        }
+        sizes = _agree_on_sizes(values, self._shapes, {})
+        spare = {
+            n: np.shape(v)[: np.ndim(v) - self._shapes.get(n, _Shape()).rank]
+            for n, v in values.items()
+        }
+        batches = {name: shape for name, shape in spare.items() if shape}
+        if len(set(batches.values())) > 1 or any(len(shape) > 1 for shape in batches.values()):
+            raise ValueError(f"these do not make a batch of one length: {batches}")
+        if batches:
+            members = [_blank(type(self)) for _ in range(max(batches.values())[0])]
+            for i, member in enumerate(members):
+                member._load(*(v[i] if n in batches else v for n, v in values.items()))
+            self.__setstate__(self.concatenate(members).__getstate__())
+            return
+        for name, value in values.items():
+            if (
+                value is not None
+                and not np.isfinite(value).all()
+                and not name.startswith(("min_", "max_"))
+            ):
+                raise ValueError(f"{name} must be finite")
+            if value is not None:
+                _require_kind(name, value, self._shapes.get(name, _Shape()).kind)
+        own = [v if v is None else v.copy() for v in values.values()]
+        self.__setstate__(((*own, *(sizes.get(name, (0,))[0] for name in self._size_names)), ()))
+        self._check()
+
+    def _known_sizes(self) -> dict[str, tuple[int, str]]:
+        return _agree_on_sizes(dict(zip(self._names, self._values, strict=False)), self._shapes, {})
+
+    def __len__(self) -> int:
+        if not self._members:
+            raise TypeError(f"this {type(self).__name__} is not a batch")
+        return len(self._members)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: Any) -> Self:
+        chosen = np.arange(len(self))[index]
+        return (
+            self.concatenate(self._members[i] for i in chosen)
+            if chosen.ndim
+            else self._members[chosen]
+        )
+
+    def __iter__(self) -> Iterator[Self]:
+        return (self[i] for i in range(len(self)))
+
+    @classmethod
+    def concatenate(cls, parts: Iterable[Self]) -> Self:
+        """One batch of the members of these batches and single ones, in order."""
+        members = tuple(m for part in parts for m in _require_type(part, cls)._members or [part])
+        if len({member._values[len(cls._names) :] for member in members}) != 1:
+            raise ValueError("a batch needs at least one member, and all of the same sizes")
+        columns = zip(*(member._values for member in members), strict=True)
+        batch = cls._of([None if column[0] is None else np.stack(column) for column in columns])
+        batch._members = members
+        return batch
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, type(self)):
+            return NotImplemented
+        return all(map(np.array_equal, self._values, other._values))
+
+    def __hash__(self) -> int:
+        return hash(tuple(tuple(np.ravel(value).tolist()) for value in self._values))
+
+    def __getstate__(self) -> tuple[tuple[Real, ...], tuple[Self, ...]]:
+        return self._values, self._members
+
+    def __setstate__(self, state: tuple[tuple[Real, ...], tuple[Self, ...]]) -> None:
+        self._values, self._members = tuple(map(_sealed, state[0])), state[1]
+
+    def __repr__(self) -> str:
+        pairs = zip(self._names, self._values, strict=False)
+        fields = (f"{name}={value!r}" for name, value in pairs if value is not None)
+        return f"{type(self).__name__}({', '.join(fields)})"
+
+
+def _sealed(value: Real) -> Real:
+    if value is None or isinstance(value, int):
+        return value
+    if np.ndim(value) == 0:
+        return float(value)
+    value.flags.writeable = False
+    return value
+
+
+def _paired(first: Any, second: Any) -> list[tuple[Any, Any]]:
+    """The members of two batches, side by side. A single record goes with every member."""
+    mine, theirs = first._members or [first] * len(second), second._members or [second] * len(first)
+    if len(theirs) > len(mine):
+        raise ValueError(f"statistics of {len(theirs)} groups do not fit a batch of {len(mine)}")
+    return list(zip(mine, [*theirs, *[None] * (len(mine) - len(theirs))], strict=True))
+
+
+def _shared_constant(name: str, mine: Real, theirs: Real) -> Real:
+    if mine is not None and theirs is not None and not np.array_equal(mine, theirs):
+        raise ValueError(f"these statistics were taken with {name} = {theirs}, not {mine}")
+    return theirs if mine is None else mine
