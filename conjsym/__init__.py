@@ -1,20 +1,30 @@
 """Derive a conjugate prior from the formula of a likelihood."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from conjsym.errors import NoModuleError, SpecError
 
 if TYPE_CHECKING:
+    from conjsym.choosing import NoMatchError
     from conjsym.derivation import Derivation, derive
+    from conjsym.pictures import diagram, plot
 
-__all__ = ["Derivation", "NoModuleError", "SpecError", "derive"]
+__all__ = ["Derivation", "NoMatchError", "NoModuleError", "SpecError", "derive", "diagram", "plot"]
 __version__ = "0.1.0"
+
+
+_LAZY = {
+    "Derivation": "derivation",
+    "derive": "derivation",
+    "NoMatchError": "choosing",
+    "plot": "pictures",
+    "diagram": "pictures",
+}
 
 
 def __getattr__(name: str) -> object:
     # SymPy takes a quarter of a second to import, which `conjsym --help` should not pay.
-    if name in ("Derivation", "derive"):
-        from conjsym import derivation
-
-        return getattr(derivation, name)
-    raise AttributeError(f"module 'conjsym' has no attribute {name!r}")
+    if name not in _LAZY:
+        raise AttributeError(f"module 'conjsym' has no attribute {name!r}")
+    return getattr(import_module(f"conjsym.{_LAZY[name]}"), name)

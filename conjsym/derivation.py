@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from types import ModuleType
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from sympy import Symbol
 
@@ -23,6 +23,9 @@ from conjsym.priors.conjugate import ConjugatePrior, conjugate_prior
 from conjsym.report import facts, plain, refutations, summary
 from conjsym.report.document import Document, Section, says
 from conjsym.report.notation import Notation, PriorNotation
+
+if TYPE_CHECKING:
+    from conjsym.choosing import Chooser
 
 Verdict = Literal["exponential_family", "moving_support", "no_statistic", "undecided"]
 
@@ -60,6 +63,7 @@ class Derivation:
             ["dimension", "statistics", "natural_parameters", "log_partition", "prior"]
         )
         result |= facts.prior_facts(PriorNotation(self.prior)) if self.prior else {}
+        result["closed_under_sampling"] = self.prior and self.prior.closed_under_sampling
         result["reason"] = self.reason
         result["would_work_if_known"] = [
             [symbol.name for symbol in known] for known in self.remedies
@@ -91,6 +95,8 @@ class Derivation:
             return sections + (
                 [exercise.exercise(notation, self.load(), prior, data)] if prior or data else []
             )
+        if prior or data:
+            raise ValueError(f"an exercise needs a prior, and the verdict is {self.verdict}")
         sections = steps.opening(Notation(self.model)) if self.model else []
         if self.model and self.obstruction:
             return sections + steps.refutation_steps(
@@ -174,6 +180,15 @@ class Derivation:
             sys.modules[name] = module  # where pickle and dataclasses look for it
             exec(compile(source, path, "exec"), module.__dict__)
         return sys.modules[name]
+
+    @property
+    def choose(self) -> "Chooser":
+        """Ways to choose hyperparameters: `choose.from_moments(lam=(3, 1))` and the like."""
+        from conjsym.choosing import Chooser  # it needs NumPy and SciPy, which deriving does not
+
+        module = self.load()
+        assert self.prior is not None
+        return Chooser(self.prior, module)
 
     def __str__(self) -> str:
         return plain.render(self.document())

@@ -32,7 +32,6 @@ _OTHER_NAME = {
     fn.BesselI: "besseli",
     fn.BesselK: "besselk",
     fn.Zeta: "zeta",
-    sp.polygamma: "psi",
 }
 
 
@@ -45,6 +44,8 @@ _FORMULAS: dict[Any, Any] = {
     sp.Abs: lambda c, z: abs(z),
     sp.floor: lambda c, z: c.floor(z),
     sp.ceiling: lambda c, z: c.ceil(z),
+    fn.LogMixture: lambda c, *logs: c.log(sum(c.exp(x) for x in logs if not (x.imag or x != x))),
+    sp.polygamma: lambda c, order, z: c.psi(int(order), z),
     fn.Greatest: lambda c, *z: max(z),
     fn.Least: lambda c, *z: min(z),
     fn.Exprel: lambda c, z: c.expm1(z) / z if z else 1,
@@ -151,6 +152,9 @@ def _log_sum(at: Callable[[float], float], low: float, high: float, count: int =
     if any(math.isnan(x) for x in logs[1:]):
         return math.nan
     logs[0] = -math.inf if math.isnan(logs[0]) else logs[0]
+    ends = [logs[-1]] + [logs[0]] * (low < start)
+    if max(ends) < _log_add(logs) - 60:
+        return _log_add(logs)
     # Far from the start a summand is smooth, so the midpoint rule turns the rest into an integral.
     rests = [(low, start - 0.5)] * (low < start) + [(start + count + 0.5, high)] * (
         high > start + count

@@ -72,7 +72,7 @@ def _log_of_factor(e: Expr, sign: int, space: Space) -> Expr:
 
 def expand_logs(e: Expr, space: Space) -> Expr:
     """Expand every logarithm inside e, and drop each absolute value whose sign is known."""
-    if e.is_Atom or isinstance(e, fn.LogTotal) or not e.has(sp.log, sp.Abs):
+    if e.is_Atom or isinstance(e, fn.LogTotal | fn.LogMixture) or not e.has(sp.log, sp.Abs):
         return e
     arguments = [expand_logs(argument, space) for argument in e.args]
     if isinstance(e, sp.log):

@@ -111,9 +111,18 @@ class LogGamma(sp.Function):
     def eval(cls, z: Expr) -> Expr | None:
         return sp.log(sp.gamma(z)) if _is_small(z) else None
 
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return sp.polygamma(0, self.args[0], evaluate=False)
+
 
 class BesselI(sp.Function):
     """The modified Bessel function of the first kind: order, argument."""
+
+    def fdiff(self, argindex: int = 2) -> Expr:
+        order, z = self.args
+        if argindex != 2:
+            return super().fdiff(argindex)
+        return BesselI(order + 1, z) + order * self / z
 
 
 class BesselK(sp.Function):
@@ -200,6 +209,12 @@ class BetaProbability(Probability):
 
 def _power(base: Expr, positive_exponent: Expr) -> Expr:
     return S.Zero if base == 0 else base**positive_exponent
+
+
+class LogMixture(sp.Function):
+    """log of the sum of the exponentials of its arguments, which are a mixture's components."""
+
+    is_extended_real = True
 
 
 class LogTotal(sp.Function):

@@ -125,6 +125,8 @@ def _narrow(domain: Domain, symbol: Symbol, condition: Expr, space: Space) -> Do
             raise EmptyRegion(symbol)
         return Domain.of(bound)
     if isinstance(condition, fn.Unequal):
+        if domain.integer and bound.is_integer is False:
+            return domain
         if bound not in (domain.low, domain.high):
             return None
         return _tighten(domain, bound, bound == domain.low, False, space)

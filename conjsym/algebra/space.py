@@ -156,6 +156,8 @@ class Space(Mapping[Symbol, Domain]):
         if e.func in _POSITIVE_WHERE:
             needs = _POSITIVE_WHERE[e.func](*e.args)
             return POSITIVE if all(self.signs(z, depth) <= NONNEGATIVE for z in needs) else ANY
+        if isinstance(e, sp.polygamma) and e.args[0] == 1:
+            return POSITIVE
         if isinstance(e, sp.floor | sp.ceiling):
             inner, side = self.signs(e.args[0], depth), 1 if isinstance(e, sp.ceiling) else -1
             return inner if inner == {side} else inner | ZERO
@@ -227,8 +229,10 @@ class Space(Mapping[Symbol, Domain]):
     def _between_ends(self, e: Expr, variable: Symbol, slope: Signs, depth: int) -> Signs:
         """A monotone function lies between its values at the ends of the domain."""
         domain, allowed, rising = self[variable], ANY, 1 if slope <= NONNEGATIVE else -1
-        ends = [(low, domain.low_closed, rising) for low in candidates(domain.low, fn.Greatest)]
-        ends += [(high, domain.high_closed, -rising) for high in candidates(domain.high, fn.Least)]
+        lows = dict.fromkeys([*candidates(domain.low, fn.Greatest), domain.low])
+        highs = dict.fromkeys([*candidates(domain.high, fn.Least), domain.high])
+        ends = [(low, domain.low_closed, rising) for low in lows]
+        ends += [(high, domain.high_closed, -rising) for high in highs]
         for bound, closed, side in ends:
             at_end = self._signs_at(e, variable, bound, depth)
             if -side not in at_end:

@@ -1,7 +1,7 @@
 """Split a log-density into products of a row factor and a parameter factor."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 from sympy import Expr, S, Symbol
@@ -12,6 +12,8 @@ from conjsym.algebra.expand import collect, expand_logs, monomials, rebuild
 from conjsym.algebra.space import Domain, Space
 from conjsym.analysis.inner_products import inner_products
 from conjsym.language.model import Model, Piece
+
+_FEW = 20
 
 Products = dict[tuple[Expr, Expr], Expr]  # (row factor, parameter factor) -> coefficient
 
@@ -90,7 +92,31 @@ class _Separator:
                     term = expand_logs(rebuild(stuck).xreplace({symbol: value}), at)
                     self._add(term, at, indicator * bracket, simplified)
                 return
+        if (cut := self._past_corners(inner, space)) is not None:
+            for bracket, part in cut:
+                term = expand_logs(rebuild(stuck).xreplace(_pinned(part)), part)
+                self._add(term, part, indicator * bracket, simplified)
+            return
         self.result.residuals.append((rebuild(stuck), space))
+
+    def _past_corners(self, stuck: Expr, space: Space) -> list[tuple[Expr, Space]] | None:
+        """A count's first few values apart from the rest, if no corner is left among the rest."""
+        corners = [e.args[0] for e in stuck.atoms(sp.Abs) if self._is_mixed(e)]
+        for count in self.model.columns if corners else ():
+            domain = space[count]
+            for first in (
+                range(1, _FEW)
+                if domain.integer and domain.low.is_Integer and domain.high == sp.oo
+                else ()
+            ):
+                rest = space.with_domains({count: replace(domain, low=domain.low + first)})
+                if all(map(rest.sign, corners)):
+                    few = (domain.low + i for i in range(first))
+                    apart = [
+                        (fn.Equal(count, v), space.with_domains({count: Domain.of(v)})) for v in few
+                    ]
+                    return [*apart, (fn.AtMost(domain.low + first, count), rest)]
+        return None
 
     def _values(self, symbol: Symbol, space: Space) -> list[Expr]:
         pinned = _pinned(space)

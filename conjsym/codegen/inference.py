@@ -29,6 +29,7 @@ from conjsym.priors.laws import (
     parents,
     row_laws,
 )
+from conjsym.priors.propriety import positive
 from conjsym.report.notation import law as described
 from conjsym.report.notation import named
 from conjsym.report.plain import inline_text
@@ -49,12 +50,10 @@ class Inference:
         domains |= {link.variable: link.domain for link in chain.links}
         kernel = prior.integrand.log_kernel
         totals = [f"{name}.log_total" for name in self.blocks]
+        loose = [e for link in chain.loose_links for e in link.convenient]
         closed = [self.show(chain.log_constant)] * (chain.log_constant != 0 or not totals)
         bounds = [c for p, d in domains.items() for c in d.conditions(p)]
         return {
-            "improper": "improper, or outside its truncated family"
-            if any(link.truncated for link in chain.links)
-            else "improper",
             "textbook": self._textbook() if prior.textbook else None,
             "propriety": {
                 "setup": scope.setup(chain.conditions),
@@ -76,6 +75,12 @@ class Inference:
                 "setup": scope.setup([chain.log_constant]),
                 "value": " + ".join(totals + closed).replace("+ -", "- "),
             },
+            "otherwise": loose
+            and {
+                "test": self._all_positive(loose),
+                "value": " + ".join([*totals, self.show(chain.log_constant_otherwise)]),
+            },
+            "mixtures": [name for name, block in self.blocks.items() if block.parts],
             "fitted": {name: self._fit(block) for name, block in self.blocks.items()},
             "sampled_fits": [name for name, block in self.blocks.items() if len(block.domains) > 3],
             "chain": self._draws(set(self.model.parameters)),
@@ -85,6 +90,25 @@ class Inference:
             "predictive": self._predictive() if self.model.distribution else None,
             "description": self._description(),
         }
+
+    def _all_positive(self, expressions: list[Expr]) -> str:
+        return f"np.all({conjunction([self.show.condition(positive(e)) for e in expressions])})"
+
+    def _law(self, link: Match) -> laws.Call | str:
+        """A truncated link beyond its family's own arguments is proper still, but numerical."""
+        call = laws.of_link(link, self.show)
+        if (
+            not any(link.variable == loose.variable for loose in self.chain.loose_links)
+            or not link.convenient
+        ):
+            return call
+        numerical = laws.of_block(
+            Numerical({link.variable: link.domain}, link.log_kernel), self.show
+        )
+        return (
+            f"({self._source(call)} if {self._all_positive(link.convenient)} else "
+            f"{self._source(numerical)})"
+        )
 
     def _textbook(self) -> dict[str, Any]:
         textbook, scope, show = self.prior.textbook, self.scope, self.scope.show_data
@@ -150,7 +174,7 @@ class Inference:
             else self.show(e)
             for e in update.values()
         ]
-        items += scope.names(model.knowns)
+        items += scope.names(prior.knowns)
         return {
             "test": conjunction(tests, plain=True),
             "value": ", ".join(items) + "," * (len(items) == 1),
@@ -166,7 +190,7 @@ class Inference:
         return {
             "setup": self.scope.setup([boxed.log_kernel, *ends]),
             "value": laws.source(call, self.show) + checked,
-            "type": call[0],
+            "type": "_Mixture" if block.parts else call[0],
             "over": ", ".join(map(str, block.domains)),
         }
 
@@ -184,8 +208,7 @@ class Inference:
                 lines.append(f"{self.show.each(boxed.domains)} = pick({name})")
                 lines += [f"{self.show(p)} = {self.show(value)}" for p, value in values.items()]
         return lines + [
-            f"{self.show(link.variable)} = pick({self._source(laws.of_link(link, self.show))})"
-            for link in links
+            f"{self.show(link.variable)} = pick({self._source(self._law(link))})" for link in links
         ]
 
     def _source(self, call: laws.Call | str) -> str:
@@ -193,7 +216,7 @@ class Inference:
 
     def _conditional(self, parameter: Symbol) -> laws.Call | str:
         if link := self.chain.link(parameter):
-            return laws.of_link(link, self.show)
+            return self._law(link)
         name, block = next((n, b) for n, b in self.blocks.items() if parameter in b.domains)
         return (
             name
@@ -246,7 +269,7 @@ class Inference:
         helpers: list[dict[str, Any]],
     ) -> laws.Call | str:
         if isinstance(law, Match):
-            return laws.of_link(law, self.show)
+            return self._law(law)
         if isinstance(law, Numerical):
             return self._conditional(symbol)
         if isinstance(law, Mapped):
@@ -299,10 +322,17 @@ class Inference:
             "named": link
             and {
                 "setup": self.scope.setup(link.free_symbols),
-                "value": self._source(laws.of_link(link, self.show)),
+                "value": self._source(self._law(link)),
                 "family": named(link)[1].family,
             },
             "integer": domain.integer,
+            # Where the support moves, averaging over the parameters would meet a corner at every x.
+            "line": self.show.each([domain.low, domain.high])
+            if self.prior.summary.extremes
+            and self.chain.is_named
+            and not domain.discrete
+            and len(model.distribution) == 1
+            else None,
             "circle": self.show.each([domain.low, domain.high]) if domain.circular else None,
             "circle_start": self.show(domain.low),
         }

@@ -70,6 +70,14 @@ def of_link(link: Match, show: Printer) -> Call | str:
 
 
 def of_block(block: Numerical, show: Printer) -> Call:
+    if block.parts:
+        laws = [
+            source(of_link(law, show) if isinstance(law, Match) else of_block(law, show), show)
+            for _, law in block.parts
+        ]
+        # A numerical component knows its own mass.
+        masses = (show(mass) if isinstance(law, Match) else "None" for mass, law in block.parts)
+        return "_mixture_of", *(f"({law}, {mass})" for law, mass in zip(laws, masses, strict=True))
     if len(block.domains) > 1:
         variables = list(block.domains)
         others = sorted(block.log_kernel.free_symbols - set(variables), key=show.name)

@@ -30,6 +30,7 @@ _METHODS = {
     *("update", "absorb", "logpdf", "marginal", "mean", "variance", "mode", "interval", "sample"),
     *("predictive", "concatenate", "log_normalizer", "log_evidence", "log_normalizer_error"),
     *(
+        "weights",
         "predictive_logpdf",
         "predictive_sample",
         "grid_posterior",
@@ -73,7 +74,8 @@ def module_source(prior: ConjugatePrior, report: Document) -> str:
 
 def _context(scope: Scope) -> dict[str, Any]:
     model, prior = scope.model, scope.prior
-    knowns = scope.names(model.knowns)
+    knowns = scope.names(prior.knowns)
+    defaults = prior.textbook.defaults if prior.textbook else {}
     attributes = {
         scope.name(k): scope.name(k) + "_" * (scope.user.plain[k] in _METHODS) for k in model.knowns
     }
@@ -91,6 +93,11 @@ def _context(scope: Scope) -> dict[str, Any]:
         },
         "shadowing": [scope.name(s) for s in scope.user.plain if s.name in ("count", "index")],
         "knowns": knowns,
+        # A prior's own symbols that an update moves, and the fields that start where it says.
+        "own": scope.names(known for known in model.knowns if known in prior.fields),
+        "defaults": {field.name: scope.show(value) for field, value in defaults.items()},
+        "starts_empty": bool(model.priors) and not prior.textbook,
+        "base": "the model's own prior" if model.priors else "a flat base",
         "attributes": attributes,
         "fields": scope.names(prior.fields),
         "log_likelihood": scope.show(model.log_likelihood),

@@ -40,6 +40,8 @@ _FUNCTIONS = {
     fn.BesselK: "scipy.special.kv",
     fn.Zeta: "scipy.special.zeta",
     fn.Exprel: "scipy.special.exprel",
+    fn.LogMixture: "_log_mixture",
+    sp.polygamma: "scipy.special.polygamma",
     fn.Ratio: "_ratio",
     fn.Excess: "_excess",
 }
@@ -90,7 +92,7 @@ class Printer:
 
     def terms(self, log_kernel: Expr) -> str:
         """A log kernel as the tuple of its terms, which is how the quadrature takes it."""
-        return self.tuple(reading_order(log_kernel) if log_kernel.is_Add else [log_kernel])
+        return self.tuple(reading_order(_take_in_exponents(log_kernel)))
 
     def kernel_arguments(self, log_kernel: Expr, variable: Symbol, domain: Domain) -> str:
         """The arguments of _Numerical, _Lattice, _log_integral and _log_sum."""
@@ -136,7 +138,7 @@ class Printer:
         return self._log(e.args[0]) if isinstance(e, sp.log) else self._function(e)
 
     def _sum(self, e: Expr) -> str:
-        e = _merge_betas(merge_constant_logs(e))
+        e = _merge_betas(merge_constant_logs(_take_in_exponents(e)))
         if not e.is_Add:
             return self(e)
         if len(e.args) == 2 and abs(e.args[0]) == 1 and isinstance(-e.args[0] * e.args[1], sp.exp):
@@ -277,6 +279,19 @@ def _negated(term: Expr) -> Expr:
 def _is_steep(factor: Expr, steep: tuple[type, ...]) -> bool:
     base, exponent = (factor.base, factor.exp) if factor.is_Pow else (factor, S.One)
     return not factor.is_number and (isinstance(base, steep) or not exponent.is_number)
+
+
+def _take_in_exponents(e: Expr) -> Expr:
+    """log(e^u + 1) - u as log(1 + e^-u), whose two terms do not cancel."""
+    terms = set(Add.make_args(e))
+    for term in Add.make_args(e):
+        logs = [f for f in Mul.make_args(term) if isinstance(f, sp.log) and f.args[0].is_Add]
+        for growth in (g for log in logs[:1] for g in log.args[0].args if isinstance(g, sp.exp)):
+            partner = -term / logs[0] * growth.args[0]
+            if partner in terms:
+                inside = Add(*(part / growth for part in logs[0].args[0].args))
+                return _take_in_exponents(e - term - partner + term / logs[0] * sp.log(inside))
+    return e
 
 
 def _merge_betas(e: Expr) -> Expr:

@@ -30,15 +30,16 @@ def row_context(scope: Scope) -> dict[str, Any]:
         *_vanishing(scope),
     )
     in_rows = sp.Tuple(*(e for e in used if e.has(*model.columns)))
-    known_space = model.space.only(model.knowns)
+    known_space = model.space.only(scope.prior.knowns)
     return {
         "support": support,
         "covariate_support": scope.membership(
             {s: d for s, d in covariates.items() if s in model.covariates}
         ),
-        "required_knowns": scope.names(k for k in model.knowns if in_rows.has(k)),
+        "required_knowns": scope.names(k for k in scope.prior.knowns if in_rows.has(k)),
         "known_checks": scope.membership(known_space) + scope.checks(known_space.conditions),
         "totals": [_described(scope, field) for field in summary.fields],
+        "empty_totals": {field.name: _described(scope, field)["empty"] for field in summary.fields},
         "summarize": _summarize(scope),
         "one_row": []
         if model.has_arrays

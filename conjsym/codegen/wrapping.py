@@ -4,7 +4,17 @@ import re
 from collections.abc import Iterator
 
 WIDTH = 100
-_DELIMITERS = (" for ", ",", " and ", r" \| ", " & ", " [<>]=? ", " [-+] ", " [*/] ")
+_DELIMITERS = (
+    " for ",
+    ",",
+    " (?:if|else) ",
+    " and ",
+    r" \| ",
+    " & ",
+    " [<>]=? ",
+    " [-+] ",
+    " [*/] ",
+)
 _STATEMENT = re.compile(r"(return |yield |if |[\w, ]+ = )(.*?)(:?)$")
 
 

@@ -1,7 +1,7 @@
 """Recognize a kernel as an entry of the table, under a change of variable."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import permutations
 
@@ -70,6 +70,38 @@ class Match:
     @property
     def positive(self) -> list[Expr]:
         return self.family.positive(*self.bounds, *self.arguments)
+
+    def _is_cut_off(self, index: int) -> bool:
+        ends, support = self.family.guards[index:][:1], self.family.support or self.bounds
+        return bool(ends) and all(self.bounds[end] != support[end] for end in ends[0])
+
+    @property
+    def convenient(self) -> list[Expr]:
+        """Those of `positive` that only the closed form needs, their ends having been cut off."""
+        return [e for index, e in enumerate(self.positive) if self._is_cut_off(index)]
+
+    @property
+    def necessary(self) -> list[Expr]:
+        return [e for index, e in enumerate(self.positive) if not self._is_cut_off(index)]
+
+    @property
+    def log_total_by_quadrature(self) -> Expr:
+        return fn.LogIntegral(
+            sp.Lambda(self.variable, self.log_kernel), self.domain.low, self.domain.high
+        )
+
+    def substitute(self, values: Mapping[Symbol, Expr]) -> "Match":
+        steps = (
+            replace(s, scale=s.scale.xreplace(values), shift=s.shift.xreplace(values))
+            for s in self.change.steps
+        )
+        return replace(
+            self,
+            arguments=tuple(argument.xreplace(values) for argument in self.arguments),
+            change=Change(self.variable, self.change.expression.xreplace(values), tuple(steps)),
+            domain=self.domain.substitute(values),
+            constant=self.constant.xreplace(values),
+        )
 
     @property
     def free_symbols(self) -> set[Symbol]:

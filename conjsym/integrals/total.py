@@ -76,6 +76,8 @@ def _antilog(factor: Expr) -> Expr | None:
         entries := exponentiate(factor.args[0]), sp.exp
     ):
         return arrays.Product(entries)
+    if isinstance(factor, fn.LogMixture):
+        return Add(*map(exponentiate, factor.args))
     if factor.func in plain:
         return plain[factor.func](*factor.args)
     return factor.args[0] if isinstance(factor, sp.log) else None

@@ -22,6 +22,7 @@ from conjsym.language.expressions import (
     symbol,
 )
 from conjsym.language.named import Use, read_use
+from conjsym.language.prior_clauses import PriorClause, is_prior, read_prior_clause
 from conjsym.language.syntax import Node
 
 Form = Literal["named", "density", "propto", "likelihood"]
@@ -46,6 +47,12 @@ class Statement:
     conditions: dict[Expr, Node] = field(default_factory=dict)
     lets: dict[Symbol, Expr] = field(default_factory=dict)
     first_seen: dict[Symbol, Span] = field(default_factory=dict)
+
+    priors: list[PriorClause] = field(default_factory=list)
+
+    @property
+    def all_uses(self) -> list[Use]:
+        return self.uses + [use for prior in self.priors for use in prior.uses]
 
     def having(self, *roles: str) -> list[Symbol]:
         return [s for s in self.first_seen if self.roles.get(s) in roles]
@@ -76,6 +83,8 @@ class _Clauses:
         for clause in clauses:
             if clause not in likelihoods:
                 getattr(self, f"_{clause.kind}")(clause, *clause.parts)
+        priors = [clause for clause in likelihoods if is_prior(clause, likelihoods)]
+        likelihoods = [clause for clause in likelihoods if clause not in priors]
         if not likelihoods:
             raise SpecError(
                 "the model has no likelihood", clauses[0].span if clauses else None, _EXAMPLE
@@ -83,6 +92,7 @@ class _Clauses:
         said.span = likelihoods[0].span
         for clause in likelihoods:
             self._likelihood(clause, *clause.parts)
+        said.priors = [read_prior_clause(clause, self._bound) for clause in priors]
         self._assign_roles()
 
     def _density(self, call: Node) -> Expr:
@@ -115,18 +125,8 @@ class _Clauses:
         for subject in subjects:
             if subject in said.data:
                 raise clause.fail(f"{subject} already has a density", "Keep one of the two.")
-            if clause.kind == "follows" and subject in self._unknowns(said.uses[:before]):
-                raise clause.fail(
-                    f"{subject} is a parameter, and conjsym chooses its prior",
-                    "Drop this clause. If it is observed too, multiply the two densities with *.",
-                )
         said.data += subjects
         said.formula *= formula
-
-    @staticmethod
-    def _unknowns(uses: list[Use]) -> set[Symbol]:
-        values = (b.value for use in uses for b in use.bindings if b.argument.kind != "size")
-        return set().union(*(value.free_symbols for value in values))
 
     def _head(self, clause: Node, head: Node, subjects: list[Symbol]) -> list[Symbol]:
         if head.kind == "name":
@@ -237,10 +237,24 @@ class _Clauses:
             for binding in (b for b in use.bindings if b.argument.kind == "size"):
                 for size in binding.value.free_symbols - {*said.data, *(self._listed or [])}:
                     said.roles.setdefault(size, "covariate")
+        # A prior's own symbols are constants of the model, whose values a Prior holds.
+        own = (
+            set().union(
+                *(prior.formula.free_symbols - {*prior.parameters} for prior in said.priors)
+            )
+            - used
+        )
+        own -= {*said.data, *said.lets}
+        for each in own:
+            said.roles.setdefault(each, "known")
+        self._check_priors(used - {*said.data, *said.roles})
         for each in said.first_seen:
-            self._check_role(each, each in used)
+            self._check_role(each, each in used | own)
         taken = {*said.data, *said.roles, *said.lets}
         said.parameters = [s for s in said.first_seen if s in used and s not in taken]
+        for prior in said.priors:
+            prior.symbols = [s for s in said.first_seen if s in own and prior.formula.has(s)]
+            prior.unknowns = said.parameters
         sizes = [b for use in said.uses for b in use.bindings if b.argument.kind == "size"]
         if not said.parameters and any(b.value.has(*said.having("covariate")) for b in sizes):
             raise sizes[0].node.fail(
@@ -262,6 +276,29 @@ class _Clauses:
             }:
                 raise said.fail(
                     name, f"`let {name}` must be a function of the parameters and known constants"
+                )
+
+    def _check_priors(self, parameters: set[Symbol]) -> None:
+        said, seen = self.statement, set()
+        for prior in said.priors:
+            for each in prior.parameters:
+                if each not in parameters:
+                    names = sorted(parameter.name for parameter in parameters)
+                    hint = (
+                        suggestion(each.name, names)
+                        or "If it is observed, multiply the densities with *."
+                    )
+                    raise prior.node.fail(
+                        f"{each} has a prior, but is not a parameter of the likelihood", hint
+                    )
+                if each in seen:
+                    raise prior.node.fail(
+                        f"{each} has two priors", "Keep one, or mix them: p(t) = w*... + (1-w)*..."
+                    )
+                seen.add(each)
+            if rows := prior.formula.free_symbols & {*said.data, *said.having("covariate")}:
+                raise prior.node.fail(
+                    f"a prior cannot depend on {min(rows, key=str)}, which is observed"
                 )
 
     def _check_role(self, each: Symbol, used: bool) -> None:

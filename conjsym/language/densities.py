@@ -231,7 +231,7 @@ DENSITIES = (
     Density(
         "von_mises",
         (
-            Argument("mu", "angle", "the mean direction, in radians", ("mean", "loc")),
+            Argument("mu", "angle", "the mean direction in radians", ("mean", "loc")),
             Argument("kappa", "positive", "the concentration"),
         ),
         "exp(kappa * cos(x - mu)) / (2*pi * besseli(0, kappa))",

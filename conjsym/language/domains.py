@@ -28,10 +28,10 @@ def kinds_of(said: Statement, shapes: Mapping[Symbol, Shape]) -> dict[Symbol, Do
     kinds = {symbol: said.kinds.get(symbol, Domain()) for symbol in order}
     kinds |= {symbol: KINDS[shape.kind] for symbol, shape in shapes.items() if symbol in kinds}
     bounded = set().union(*(condition.free_symbols for condition in said.conditions))
-    for use in (use for use in said.uses if use.density.kind not in KINDS):
+    for use in (use for use in said.all_uses if use.density.kind not in KINDS):
         subject, discrete = use.subject, use.density.kind == "integer"
         if any(
-            (o.density.kind == "integer") != discrete for o in said.uses if o.subject == subject
+            (o.density.kind == "integer") != discrete for o in said.all_uses if o.subject == subject
         ):
             raise use.node.fail(
                 f"{subject} has both a discrete and a continuous density",
@@ -63,7 +63,7 @@ def argument_conditions(said: Statement, kinds: Mapping[Symbol, Domain]) -> list
     """What the named densities require of their arguments, where it is not already so."""
     declared = {*said.kinds, *said.data}
     declared |= {s for c in said.conditions if _may_be_negative(c, said) for s in c.free_symbols}
-    bindings = [binding for use in said.uses for binding in use.bindings]
+    bindings = [binding for use in said.all_uses for binding in use.bindings]
     conditions = [
         fn.Less(0, factor)
         for binding in bindings
@@ -71,6 +71,11 @@ def argument_conditions(said: Statement, kinds: Mapping[Symbol, Domain]) -> list
         for factor in _factors(binding.value)
         if factor not in declared and not kinds[factor].array
     ]
+    # A logarithm or a fractional power in an argument is real only of a positive number.
+    roots = [p.base for b in bindings for p in b.value.atoms(sp.Pow) if not p.exp.is_integer]
+    roots += [e.args[0] for b in bindings for e in b.value.atoms(sp.log)]
+    space = solve(said, kinds, [*said.conditions, *conditions])
+    conditions += [fn.Less(0, base) for base in sp.ordered(roots) if not space.nonnegative(base)]
     space = solve(said, kinds, [*said.conditions, *conditions])
     for binding in bindings:
         for condition in _required(binding):
@@ -122,6 +127,11 @@ def solve(said: Statement, kinds: Mapping[Symbol, Domain], conditions: Iterable[
     except EmptyRegion as empty:
         name = empty.symbol.name if empty.symbol is not None else ""
         blamed = [n for c, n in said.conditions.items() if name in map(str, c.free_symbols)]
+        for prior in (prior for prior in said.priors if name in map(str, prior.parameters)):
+            raise prior.node.fail(
+                f"the prior's support misses the domain of {name}",
+                "Give it a prior on the values that the likelihood allows.",
+            ) from None
         nodes = blamed or list(said.conditions.values())
         raise SpecError(
             f"the domain{f' of {name}' * bool(name)} is empty: no value meets every condition",

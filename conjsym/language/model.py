@@ -36,6 +36,18 @@ class Censoring:
 
 
 @dataclass(frozen=True)
+class OwnPrior:
+    """A prior that the model gives for some parameters: a density, or a base measure by name."""
+
+    parameters: tuple[Symbol, ...]
+    base: str = ""  # "natural" or "jeffreys"
+    density: Expr = sp.S.One  # for display
+    log_density: Expr = sp.S.Zero
+    symbols: tuple[Symbol, ...] = ()  # its free symbols, which are among the model's knowns
+    families: tuple[Expr, ...] = ()  # each component, with its named densities' arguments freed
+
+
+@dataclass(frozen=True)
 class Model:
     text: str
     data: tuple[Symbol, ...]
@@ -54,6 +66,7 @@ class Model:
     pieces: tuple[Piece, ...]
     censoring: Censoring | None = None
     mass_verified: bool = True
+    priors: tuple[OwnPrior, ...] = ()
     # Where coefficients were stacked into one vector: its parts, and the parameters as written.
     stacks: dict[Symbol, tuple[Symbol, ...]] = field(default_factory=dict)
     written_parameters: tuple[Symbol, ...] = ()

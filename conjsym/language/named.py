@@ -1,7 +1,8 @@
 """A use of a named density: its generic formula, with the arguments bound."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cache
 
 import sympy as sp
@@ -50,9 +51,27 @@ class Use:
             message = f"with these arguments, {error.message.replace('this', 'the density', 1)}"
             raise self.node.fail(message.replace("density number", "density")) from None
 
+    def with_free_arguments(self, parameters: Iterable[Symbol]) -> "Use":
+        """The family: each argument a new symbol, times any parameters that it was made of."""
+        bindings = []
+        for binding in self.bindings:
+            free = sp.Dummy(
+                binding.argument.name, real=True, positive=binding.argument.kind != "real" or None
+            )
+            moving = (
+                binding.value.as_independent(*parameters)[1]
+                if binding.value.has(*parameters)
+                else 1
+            )
+            share = free / (1 + free) if binding.argument.kind == "probability" else free
+            bindings.append(replace(binding, value=share * moving))
+        return replace(self, bindings=tuple(bindings))
+
     @property
     def conventions(self) -> list[tuple[Expr, str]]:
-        said = [(b.value, f"is {b.argument.meaning}") for b in self.bindings]
+        said = [
+            (b.value, f"is {b.argument.meaning}") for b in self.bindings if not b.value.is_number
+        ]
         return said + [(self.subject, self.density.convention)] * bool(self.density.convention)
 
 

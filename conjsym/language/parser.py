@@ -12,7 +12,7 @@ from conjsym.algebra.region import solve_region
 from conjsym.algebra.space import Space
 from conjsym.errors import SpecError
 from conjsym.integrals.total import exponentiate
-from conjsym.language import domains, mass, pieces, shapes
+from conjsym.language import domains, mass, own_prior, pieces, shapes
 from conjsym.language.censoring import censor
 from conjsym.language.clauses import Statement, read_statement
 from conjsym.language.model import Censoring, Model, Piece
@@ -24,6 +24,7 @@ def read_model(text: str) -> Model:
     found = shapes.infer_shapes(said)
     kinds = domains.kinds_of(said, found)
     required = domains.argument_conditions(said, kinds)
+    required += [condition for prior in said.priors for condition in own_prior.conditions_of(prior)]
     support, formula = pieces.split_brackets(said.formula)
     if formula == 0:
         raise SpecError("the density is zero everywhere", said.span)
@@ -87,12 +88,16 @@ class _Assembly:
             density,
             tuple(
                 dict.fromkeys(
-                    (self.final(e), words) for use in said.uses for e, words in use.conventions
+                    (self.final(e), words) for use in said.all_uses for e, words in use.conventions
                 )
             ),
             distribution=() if said.form == "likelihood" else tuple(cut),
             pieces=tuple(cut),
             mass_verified=verified,
+            priors=tuple(
+                own_prior.read_prior(prior, self.final, space.only(self.knowns + self.parameters))
+                for prior in said.priors
+            ),
         )
         return self._censored(model)
 

@@ -44,7 +44,9 @@ def infer_shapes(said: Statement) -> dict[Symbol, Shape]:
     if not slots and not kinds:
         return {}
     scalars = {*said.kinds, *(s for c in said.conditions for s in c.free_symbols)}
-    scalars |= {b.value for use in said.uses for b in use.bindings if b.argument.kind not in KINDS}
+    scalars |= {
+        b.value for use in said.all_uses for b in use.bindings if b.argument.kind not in KINDS
+    }
     for value, kind in slots:
         for term in sp.Add.make_args(value):
             symbol = _array_in(term, kinds, scalars, said)
@@ -68,11 +70,13 @@ def infer_shapes(said: Statement) -> dict[Symbol, Shape]:
 
 def _slots(said: Statement) -> Iterator[tuple[Expr, str]]:
     """Expressions that must be arrays, each with its kind."""
-    for use in said.uses:
+    for use in said.all_uses:
         if use.density.kind in KINDS:
             yield use.subject, use.density.kind
         yield from ((b.value, b.argument.kind) for b in use.bindings if b.argument.kind in KINDS)
-    for node in sp.preorder_traversal(sp.Tuple(said.formula, *said.lets.values())):
+    for node in sp.preorder_traversal(
+        sp.Tuple(said.formula, *said.lets.values(), *(p.formula for p in said.priors))
+    ):
         if isinstance(node, arrays.Dot):
             yield from ((part, "vector") for part in node.args if not part.atoms(sp.Function))
         elif isinstance(node, arrays.Bilinear):
@@ -108,10 +112,10 @@ def _with_sizes(kinds: dict[Symbol, str], said: Statement) -> dict[Symbol, Shape
     graph = networkx.empty_graph([symbol for symbol in said.first_seen if symbol in kinds])
     meetings = [
         sp.Tuple(use.subject, *(b.value for b in use.bindings))
-        for use in said.uses
+        for use in said.all_uses
         if use.density.kind in KINDS
     ]
-    whole = sp.Tuple(said.formula, *said.lets.values())
+    whole = sp.Tuple(said.formula, *said.lets.values(), *(p.formula for p in said.priors))
     for meeting in [
         *meetings,
         *whole.atoms(arrays.Dot, arrays.Trace, arrays.Summed, arrays.Bilinear),

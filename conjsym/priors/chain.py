@@ -30,6 +30,17 @@ class Numerical:
 
     domains: dict[Symbol, Domain]
     log_kernel: Expr
+    # Under a mixture prior on one parameter: each component's log weight and law.
+    parts: "tuple[tuple[Expr, Match | Numerical], ...]" = ()
+
+    @property
+    def closed_form(self) -> bool:
+        laws = (law for _, law in self.parts)
+        return bool(self.parts) and all(isinstance(law, Match) or law.is_listed for law in laws)
+
+    @property
+    def is_listed(self) -> bool:
+        return all(domain.members for domain in self.domains.values())
 
     def boxed(self) -> tuple["Numerical", dict[Symbol, Expr]]:
         """The same integral over a box, with each parameter that was replaced to get there."""
@@ -51,7 +62,9 @@ class Numerical:
                     low + (high - low) * offset,
                 )
                 log_jacobian += sp.log(high - low)
-        return Numerical(domains, self.log_kernel.xreplace(values) + log_jacobian), values
+        return Numerical(
+            domains, self.log_kernel.xreplace(values) + log_jacobian, self.parts
+        ), values
 
 
 @dataclass(frozen=True)
@@ -65,6 +78,8 @@ class Chain:
     definitions: dict[Symbol, Expr] = field(default_factory=dict)
     # A parameter along which no rows make the integral converge, with the reason.
     divergent: tuple[Symbol, str] | None = None
+    # log_constant again, with a quadrature for each truncated link that has left its family.
+    log_constant_otherwise: Expr = S.Zero
 
     def __add__(self, other: "Chain") -> "Chain":
         return Chain(
@@ -74,6 +89,7 @@ class Chain:
             self.conditions + other.conditions,
             self.definitions | other.definitions,
             self.divergent or other.divergent,
+            self.log_constant_otherwise + other.log_constant_otherwise,
         )
 
     @property
@@ -81,13 +97,31 @@ class Chain:
         return sum(len(block.domains) for block in self.blocks)
 
     @property
+    def loose_links(self) -> list[Match]:
+        """The truncated links that stay proper beyond their families' own range of arguments."""
+        totals = self.log_constant_otherwise.atoms(fn.LogIntegral) - self.log_constant.atoms(
+            fn.LogIntegral
+        )
+        return [
+            link
+            for link in self.links
+            if any(t.args[0].variables == (link.variable,) for t in totals)
+        ]
+
+    @property
     def named_links(self) -> list[Match]:
         return [link for link in self.links if link.family.name]
 
     @property
+    def is_named(self) -> bool:
+        """Whether every parameter has a family of the table."""
+        return not self.blocks and len(self.named_links) == len(self.links)
+
+    @property
     def closed_form(self) -> bool:
+        numerical = any(not (block.closed_form or block.is_listed) for block in self.blocks)
         return (
-            not self.blocks
+            not numerical
             and len(self.named_links) == len(self.links)
             and not self.log_constant.has(fn.LogTotal)
         )
@@ -138,7 +172,8 @@ def eliminate(
     """The chain that leaves the least to numerics. `order` fixes the order, `last` only its end."""
     space = integrand.space(integrand.parameters)
     terms = gather(integrand.log_kernel, integrand.parameters, space)
-    chain = Chain(log_constant=terms.pop(S.One, S.Zero))
+    constant = terms.pop(S.One, S.Zero)
+    chain = Chain(log_constant=constant, log_constant_otherwise=constant)
     for block in _independent_blocks(integrand.parameters, [*terms, *integrand.bounds]):
         part = replace(
             integrand,
@@ -216,9 +251,9 @@ def _serves(link: Match, parameters: Sequence[Symbol], space: Space) -> bool:
     if link.family is families.VON_MISES:
         # A circular summary needs one mean direction, whatever the other parameters are.
         return not link.arguments[0].has(*parameters)
-    if link.family is families.GAMMA and link.bounds[1] != oo:
-        # Below an upper bound a negative rate is proper too, though it is no gamma.
-        return space.nonnegative(link.arguments[1])
+    if link.convenient and len(parameters) > 1:
+        # The others' kernel is made of this closed form, so it must hold wherever they may be.
+        return all(map(space.positive, link.convenient))
     return not (link.truncated and link.domain.discrete)
 
 
@@ -240,7 +275,7 @@ def _step(
             constant=link.constant.xreplace(named),
         )
     conditions, divergent = _room(link.domain, others), None
-    for e in link.positive:
+    for e in link.positive if others else link.necessary:
         found = for_all(e, others, space)
         if found is None:
             return None
@@ -262,7 +297,12 @@ def _step(
     rest = integrand_of(
         remainder, outside, others, outside.only(integrand.fixed).with_domains(signs)
     )
-    return Chain((), (link,), S.Zero, tuple(conditions), definitions, divergent), rest
+    swap = (
+        link.log_total_by_quadrature - expand_logs(link.log_total, space)
+        if link.convenient and not others
+        else S.Zero
+    )
+    return Chain((), (link,), S.Zero, tuple(conditions), definitions, divergent, swap), rest
 
 
 def _room(domain: Domain, others: Sequence[Symbol]) -> list[Expr]:
@@ -331,7 +371,37 @@ def _numerical(integrand: Integrand) -> Chain:
         if c not in integrand.fixed.all_conditions()
     ]
     block = Numerical({p: space[p] for p in parameters}, integrand.log_kernel)
+    if len(parameters) == 1 and len(mixtures := integrand.log_kernel.atoms(fn.LogMixture)) == 1:
+        rest = integrand.log_kernel - (mixture := mixtures.pop())
+        parts = [_component(rest + term, parameters[0], space) for term in mixture.args]
+        conditions += [
+            positive(e) for _, law in parts if isinstance(law, Match) for e in law.positive
+        ]
+        return Chain((replace(block, parts=tuple(parts)),), conditions=tuple(conditions))
     return Chain((block,), conditions=tuple(conditions), divergent=_never_decays(block, space))
+
+
+def _component(log_kernel: Expr, parameter: Symbol, space: Space) -> tuple[Expr, Match | Numerical]:
+    """One component of a mixture: the log of its closed-form mass, and its law."""
+    inside = [
+        log
+        for log in log_kernel.atoms(sp.log)
+        if all(isinstance(f, fn.Bracket) for f in sp.Mul.make_args(log.args[0]))
+    ]
+    brackets = [
+        b
+        for log in inside
+        for b in sp.Mul.make_args(log.args[0])
+        if not isinstance(b, fn.Unequal) or space[parameter].discrete
+    ]
+    log_kernel, own = (
+        log_kernel.xreplace(dict.fromkeys(inside, S.Zero)),
+        solve_region(space, brackets),
+    )
+    link = match(log_kernel, parameter, own)
+    if link and not link.convenient:
+        return link.constant + expand_logs(link.log_total, own), link
+    return S.Zero, Numerical({parameter: own[parameter]}, log_kernel)
 
 
 def _never_decays(block: Numerical, space: Space) -> tuple[Symbol, str] | None:

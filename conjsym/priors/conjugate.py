@@ -19,8 +19,11 @@ from conjsym.errors import SpecError
 from conjsym.integrals.match import Match
 from conjsym.language.model import Model
 from conjsym.priors.array_laws import linear_predictive
+from conjsym.priors.base_measures import log_base
 from conjsym.priors.chain import Chain, Integrand, eliminate, integrand_of
+from conjsym.priors.closure import closed_under_sampling
 from conjsym.priors.laws import named_predictive
+from conjsym.priors.own_fields import starting_at_own_prior
 from conjsym.priors.propriety import needed
 from conjsym.priors.squares import stack_coefficients
 from conjsym.priors.summary import Summary, summarize
@@ -36,6 +39,8 @@ class ConjugatePrior:
     degroot_integrand: Integrand  # in the statistics, which are its hyperparameters
     degroot: Chain
     textbook: Textbook | None
+    log_base: Expr = sp.S.Zero  # the user's own prior; 0 for a flat base
+    closed_under_sampling: bool | None = None
 
     @property
     def model(self) -> Model:
@@ -45,6 +50,15 @@ class ConjugatePrior:
     def fields(self) -> tuple[Symbol, ...]:
         """The hyperparameters of a generated Prior."""
         return tuple(self.textbook.start) if self.textbook else self.summary.fields
+
+    @property
+    def knowns(self) -> tuple[Symbol, ...]:
+        """The constants that a Prior holds beside its fields, which no update moves."""
+        return tuple(known for known in self.model.knowns if known not in self.fields)
+
+    @property
+    def held(self) -> tuple[Symbol, ...]:
+        return self.fields + self.knowns
 
     @property
     def integrand(self) -> Integrand:
@@ -69,7 +83,9 @@ class ConjugatePrior:
             for t in factorization.terms
             for f in terms_in(t.natural, model.parameters, model.space)
         ]
-        plain = bool(model.distribution) and not model.censoring and not factorization.extremes
+        plain = bool(model.distribution) and not (
+            model.censoring or model.priors or factorization.extremes
+        )
         return plain and all(f == 1 or f.is_Symbol for f in functions)
 
     def fresh_names(self) -> Names:
@@ -99,11 +115,17 @@ def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
         factorization = factorize(model, separate(model).products)
     names = Names([*model.space, *model.lets, *model.log_likelihood.atoms(Dimension)])
     summary = summarize(factorization, names)
+    base = sp.Add(*(log_base(prior, model) for prior in model.priors))
+    closed = closed_under_sampling(factorization)
     perhaps_empty = summary.space(model, some_rows=False)
 
     def degroot(fixed: Space) -> tuple[Integrand, Chain]:
         integrand = integrand_of(
-            summary.log_kernel, model.parameter_space, model.parameters, fixed, summary.bounds
+            summary.log_kernel + base,
+            model.parameter_space,
+            model.parameters,
+            fixed,
+            summary.bounds,
         )
         chain = eliminate(integrand, names)
         return integrand, replace(chain, conditions=tuple(needed(chain.conditions, perhaps_empty)))
@@ -112,12 +134,16 @@ def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
     integrand, chain = degroot(some_rows)
     _require_identifiable(model, identifiability, chain)
     textbook = textbook_form(chain, summary, model, integrand.space(model.parameters), names)
+    if textbook and model.priors and not model.has_arrays:
+        textbook = starting_at_own_prior(textbook, summary, model, closed)
     if textbook is None and summary.extremes:
         # Such a Prior holds its extremes as they are, and before any rows they are infinite.
         integrand, chain = degroot(
             some_rows.with_domains({s: perhaps_empty[s] for s in summary.extremes})
         )
-    return ConjugatePrior(factorization, identifiability, summary, integrand, chain, textbook)
+    return ConjugatePrior(
+        factorization, identifiability, summary, integrand, chain, textbook, base, closed
+    )
 
 
 def _require_identifiable(model: Model, identifiability: Identifiability, chain: Chain) -> None:
@@ -126,7 +152,8 @@ def _require_identifiable(model: Model, identifiability: Identifiability, chain:
 
     def escapes(direction: dict[Symbol, float], way: int) -> bool:
         ends = (space[p].high if way * step > 0 else -space[p].low for p, step in direction.items())
-        return all(end == oo for end in ends)
+        given = {p for prior in model.priors for p in prior.parameters if not prior.base}
+        return all(end == oo for end in ends) and not given & direction.keys()
 
     directions = identifiability.blind_directions
     if directions and (

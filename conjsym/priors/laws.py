@@ -142,7 +142,7 @@ def missing_moments(
 
 def mode_of(integrand: Integrand, chain: Chain) -> dict[Symbol, Expr] | None:
     """The joint mode, each parameter in terms of those before it; None if it takes a search."""
-    if not chain.closed_form:
+    if not chain.is_named or chain.loose_links:
         return None
     log_kernel = integrand.log_kernel
     modes: dict[Symbol, Expr] = {}
@@ -192,7 +192,7 @@ def named_predictive(
 ) -> Match | None:
     """The predictive as an entry of the table, where the prior times one row integrates to one."""
     if (
-        not chain.closed_form
+        not chain.is_named
         or chain.divergent
         or len(model.data) != 1
         or len(model.distribution) != 1

@@ -217,7 +217,14 @@ def _quadratic_groups(
         ratios = [
             f / weight for f in naturals if f in free and f != weight and not rank_of(f * weight)
         ]
-        ratios = [u for u in ratios if not any(p.base.has(fn.Bracket) for p in u.atoms(sp.Pow))]
+        # A row of weight 0 must add nothing, which it would if u were infinite there.
+        divisors = {u: [p.base for p in u.atoms(sp.Pow) if p.exp.is_negative] for u in ratios}
+        ratios = [
+            u
+            for u in ratios
+            if all(0 not in model.row_space.signs(d) for d in divisors[u])
+            and weight * u != 1 != weight * u**2
+        ]
         squared = [u for u in ratios if weight * u**2 in free - {weight * u}]
         binary = [u for u in ratios if _is_binary(u, model)] if squared else []
         group: list[Expr] = []

@@ -3,6 +3,7 @@
 DeGroot's normal-inverse-gamma ties its shape to its count; the textbook's does not.
 """
 
+import dataclasses
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,6 @@ from sympy import Expr, S, Symbol
 
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import symbol_like
-from conjsym.algebra.change import Change
 from conjsym.algebra.expand import Terms, expand_logs, gather, is_zero, rebuild, terms_in
 from conjsym.algebra.region import solve_region
 from conjsym.algebra.space import Domain, Space
@@ -31,6 +31,8 @@ class Textbook:
     start: dict[Symbol, Expr]  # each hyperparameter from statistics alone
     update: dict[Symbol, Expr]  # each one's new value
     definitions: dict[Symbol, Expr]
+    # Under the user's own prior: the values that it gives to the fields that are not theirs.
+    defaults: dict[Symbol, Expr] = dataclasses.field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def textbook_form(
     degroot: Chain, summary: Summary, model: Model, space: Space, names: Names
 ) -> Textbook | None:
     """None where the chain has a part in no named family, or the freed family is not closed."""
-    if not degroot.closed_form or degroot.divergent:
+    if not degroot.is_named or degroot.divergent:
         return None
     links = sorted(degroot.links, key=lambda link: model.parameters.index(link.variable))
     slots = [slot for link in links for slot in _slots(link, model, space)]
@@ -179,11 +181,7 @@ def _free_links(
         domain = replace(
             link.domain, **{s.argument: f for s, f in mine.items() if isinstance(s.argument, str)}
         )
-        steps = [
-            replace(s, scale=s.scale.xreplace(extremes), shift=s.shift.xreplace(extremes))
-            for s in link.change.steps
-        ]
-        change = Change(link.variable, link.change.expression.xreplace(extremes), tuple(steps))
+        change = link.substitute(extremes).change
         if change.expression.has(Total):
             return None
         links.append(
@@ -221,9 +219,18 @@ def _prior_of(
             conditions.append(fn.Less(0, field))
         elif slot.name in link.family.nonnegative:
             conditions.append(fn.AtMost(0, field))
+    alone = [
+        link
+        for link in links
+        if not any(
+            other.free_symbols & {link.variable} or link.free_symbols & {other.variable}
+            for other in links
+        )
+    ]
+    loose = [link for link in alone if link.convenient]
     known_signs = solve_region(whole, conditions)
     for link in reversed(links):
-        for e in link.positive:
+        for e in link.necessary if link in loose else link.positive:
             conditions += [
                 c for c in for_all(e, parameters, known_signs) or [] if not known_signs.decide(c)
             ]
@@ -240,7 +247,11 @@ def _prior_of(
     log_constant = totals.pop(S.One, S.Zero) - kernel.pop(S.One, S.Zero)
     kernel = gather(rebuild(kernel) - rebuild(totals), parameters, whole)
     prior = integrand_of(rebuild(kernel), whole, parameters, valid)
-    return prior, Chain((), tuple(links), log_constant, tuple(conditions))
+    swaps = (link.log_total_by_quadrature - expand_logs(link.log_total, whole) for link in loose)
+    otherwise = sp.expand_mul(log_constant + sp.Add(*swaps), deep=False)
+    return prior, Chain(
+        (), tuple(links), log_constant, tuple(conditions), log_constant_otherwise=otherwise
+    )
 
 
 def _posterior_of(

@@ -56,6 +56,8 @@ TEXTBOOK_LETTERS = {
     "slope": ("gamma", "gamma_0"),
     "a": ("a", "alpha"),
     "b": ("b", "beta"),
+    "exponent": ("s", "nu"),
+    "df": ("nu", "nu_0"),
     "p": ("nu", "q"),
 }
 
@@ -251,6 +253,13 @@ class PriorNotation(Notation):
         ]
 
 
+def _deviation(precision: Expr) -> Expr:
+    """A hyperparameter that a textbook squares is a positive scale."""
+    return (1 / sp.sqrt(precision)).replace(
+        sp.Abs, lambda e: e if isinstance(e, Hyperparameter) else sp.Abs(e)
+    )
+
+
 def named(link: Match) -> tuple[Expr, Named]:
     """The variable that has the link's family, and that family with its textbook arguments."""
     family, variable = link.family, link.change.expression
@@ -259,7 +268,7 @@ def named(link: Match) -> tuple[Expr, Named]:
     if family is families.BETA_PRIME and variable.has(sp.exp) and not link.truncated:
         name, variable = families.BETA.name, variable / (1 + variable)
     if "precision" in arguments:
-        arguments["scale"] = 1 / sp.sqrt(arguments.pop("precision"))
+        arguments["scale"] = _deviation(arguments.pop("precision"))
     if "odds" in arguments:
         odds = arguments.pop("odds")
         arguments["p"] = sp.cancel(
@@ -297,7 +306,7 @@ def law(link: Match, values: Mapping[Symbol, Expr], parameters: Iterable[Symbol]
 
 def family_name(prior: ConjugatePrior) -> str | None:
     chain, parameters = prior.chain, prior.model.parameters
-    if not chain.closed_form or chain.divergent:
+    if not chain.is_named or chain.divergent:
         return None
     groups: list[list[Match]] = []
     for link in chain.links:

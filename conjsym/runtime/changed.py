@@ -39,7 +39,7 @@ class _Mapped(Distribution):
         x = np.float64(x)
         u, log_slope = self._backward(x)
         height = self.base.logpdf(u) + log_slope
-        return _where((height == height) | (x != x), height, -np.inf)
+        return _where(~np.isnan(height) | np.isnan(x), height, -np.inf)
 
     @_quietly
     def cdf(self, x: Real) -> Real:

@@ -38,7 +38,8 @@ class _Gamma(Distribution):
         return _where(~((z < 0) | (z == np.inf)), height + np.log(self.rate), -np.inf)
 
     def cdf(self, x: Real) -> Real:
-        return scipy.special.gammainc(self.shape, self.rate * np.maximum(x, 0))
+        # The tail of a Poisson from 0 comes here with a shape of 0.
+        return scipy.special.gammainc(self.shape + 1e-300, self.rate * np.maximum(x, 0))
 
     def sf(self, x: Real) -> Real:
         return scipy.special.gammaincc(self.shape, self.rate * np.maximum(x, 0))
@@ -107,7 +108,7 @@ class _Beta(Distribution):
         return self.a * self.b / (self.a + self.b) ** 2 / (self.a + self.b + 1)
 
     def _centre(self) -> Real:
-        return self.mean()
+        return np.minimum(self.mean(), 1 - 1e-16)
 
     def _draw(self, shape: Any, rng: Any) -> Real:
         return rng.beta(self.a, self.b, shape)

@@ -168,11 +168,11 @@ def _first_whole(reached: Callable[[Real], Real], start: Real, low: Real, high: 
     stride = 1.0
     while stride < 1e300:
         there = reached(trial)
-        below, above = np.where(there, below, trial), np.where(there, trial, above)
+        below, above = _where(there, below, trial), _where(there, trial, above)
         middle = np.floor(below / 2 + above / 2)
         if not np.any(~np.isfinite(middle) | ((middle > below) & (middle < above))):
             break
-        trial = np.where(there, np.fmax(middle, above - stride), np.fmin(middle, below + stride))
+        trial = _where(there, np.fmax(middle, above - stride), np.fmin(middle, below + stride))
         stride *= 2
     return above
 

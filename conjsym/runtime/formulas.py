@@ -26,6 +26,14 @@ def _log_difference(larger: Real, smaller: Real) -> Real:
     return _where(larger > -np.inf, larger + _log1mexp(smaller - larger), -np.inf)
 
 
+def _log_mixture(*logs: Real) -> Real:
+    """log of the sum of their exponentials. A component has no value outside its own support."""
+    total: Real = -np.inf
+    for log in logs:
+        total = np.logaddexp(total, np.fmax(log, -np.inf))
+    return total
+
+
 def _log_exprel(z: Real) -> Real:
     """log((e^z - 1)/z)."""
     return np.maximum(z, 0) + np.log(scipy.special.exprel(-np.abs(z)))

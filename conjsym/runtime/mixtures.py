@@ -19,6 +19,7 @@ from conjsym.runtime.distribution import (
     _Pick,
     _spread_out,
 )
+from conjsym.runtime.formulas import _log_mixture
 from conjsym.runtime.values import Real, _quietly, _where
 
 
@@ -117,7 +118,8 @@ class _Mixture(Distribution):
 
     @_quietly
     def logpdf(self, x: Real) -> Real:
-        return np.log(self._average(lambda part: part.pdf(x)))
+        pairs = zip(np.log(self.weights), self.parts, strict=True)
+        return _log_mixture(*(log_weight + part.logpdf(x) for log_weight, part in pairs))
 
     def cdf(self, x: Real) -> Real:
         return self._average(lambda part: part.cdf(x))
@@ -138,7 +140,9 @@ class _Mixture(Distribution):
         return _entry(np.stack(values), index)
 
     def _centre(self) -> Real:
-        return self._choose(self.weights.argmax(axis=0), [part._centre() for part in self.parts])
+        centres = [part._centre() for part in self.parts]
+        heights = np.stack(np.broadcast_arrays(*map(self.logpdf, centres)))
+        return self._choose(np.fmax(heights, -np.inf).argmax(axis=0), centres)
 
     def _draw(self, shape: Any, rng: Any) -> Real:
         chosen = _count_below(self.weights.cumsum(axis=0)[:-1], rng.random(shape))
@@ -152,6 +156,14 @@ class _Mixture(Distribution):
             log_weights = np.where(weight > 0, log_weights + np.log(weight), -np.inf)
             rules.append(np.broadcast_arrays(points, log_weights, rim))
         return _Nodes(*map(np.concatenate, zip(*rules, strict=True)))
+
+
+def _mixture_of(*components: tuple[Any, Real]) -> _Mixture:
+    """From each component's distribution and log mass, or None if it has worked that out itself."""
+    masses = [law.log_total if mass is None else mass for law, mass in components]
+    if any(np.isnan(mass).any() for mass in masses):
+        raise ValueError("a component of the mixture is improper, or could not be normalized")
+    return _Mixture([law for law, _ in components], masses)
 
 
 @dataclass

@@ -34,7 +34,7 @@ def _numeric(name: str, given: Any) -> Real:
 
 def _real(name: str, given: Any) -> Real:
     """NumPy's float or array, whose arithmetic gives inf and nan rather than exceptions."""
-    if type(given) in _PLAIN and given == given:
+    if type(given) in _PLAIN and abs(given) < 1e300:
         return np.float64(given)
     array = _numeric(name, given).astype(float, copy=False)
     if np.isnan(array).any():

@@ -1,0 +1,106 @@
+"""The user's own prior: a density of the parameters, perhaps a mixture of several."""
+
+from collections.abc import Callable
+
+import sympy as sp
+from sympy import Expr, S, Symbol
+
+from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import has_arrays
+from conjsym.algebra.expand import is_zero, log_of
+from conjsym.algebra.region import EmptyRegion, solve_region
+from conjsym.algebra.space import Space
+from conjsym.algebra.text import text
+from conjsym.errors import SpecError
+from conjsym.language import mass
+from conjsym.language.model import OwnPrior, Piece
+from conjsym.language.pieces import split_brackets
+from conjsym.language.prior_clauses import PriorClause
+
+
+def components_of(clause: PriorClause) -> list[tuple[Expr | None, Expr]]:
+    """Each term of the outline, with its weight if it is that times named densities or a point."""
+    marks = {*clause.tokens.values(), *clause.outline.atoms(fn.Equal)}
+    found: list[tuple[Expr | None, Expr]] = []
+    for term in _distributed(clause.outline, marks):
+        weight = sp.Mul(*(f for f in sp.Mul.make_args(term) if f not in marks))
+        found.append(
+            (None if weight.has(*clause.parameters, *marks) or weight == term else weight, term)
+        )
+    return found
+
+
+def _distributed(e: Expr, marks: set[Expr]) -> list[Expr]:
+    if e.is_Add and e.has(*marks):
+        return [term for part in e.args for term in _distributed(part, marks)]
+    terms = [S.One]
+    for factor in sp.Mul.make_args(e) if e.is_Mul else ():
+        terms = [term * part for term in terms for part in _distributed(factor, marks)]
+    return terms if e.is_Mul else [e]
+
+
+def conditions_of(clause: PriorClause) -> list[Expr]:
+    """What the prior asks of its own symbols, and the support of a prior that is no mixture."""
+    if clause.base:
+        return []
+    components = components_of(clause)
+    if len(components) == 1:
+        return split_brackets(clause.formula)[0]
+    weights = [weight for weight, _ in components if weight is not None]
+    if bad := [weight for weight in weights if weight.is_number and weight <= 0]:
+        raise clause.node.fail(f"a mixture's weight must be positive, not {text(bad[0])}")
+    return [fn.Less(0, weight) for weight in weights]
+
+
+def read_prior(clause: PriorClause, final: Callable[[Expr], Expr], space: Space) -> OwnPrior:
+    parameters = tuple(map(final, clause.parameters))
+    if clause.base:
+        return OwnPrior(parameters, base=clause.base)
+    components = components_of(clause)
+    weights = [weight for weight, _ in components]
+    written = {token: use.formula for use, token in clause.tokens.items()}
+    freed = {
+        token: use.with_free_arguments(clause.unknowns).formula
+        for use, token in clause.tokens.items()
+    }
+    terms = [final(term.xreplace(written)) for _, term in components]
+    atoms = [bracket for term in terms for bracket in term.atoms(fn.Equal)]
+    pieces = [_piece(term, atoms, parameters, space, clause) for term in terms]
+    if clause.normalized and None not in weights and not is_zero(sp.Add(*weights) - 1):
+        raise clause.node.fail(
+            f"the mixture's weights add up to {text(sp.Add(*weights))}, not 1",
+            "Write the last one as 1 minus the others, or write `propto` for `=`.",
+        )
+    if clause.normalized and None in weights:
+        mass.check_mass(pieces, parameters, space, clause.node.span)
+    logs = [piece.log_density + sp.log(piece.indicator) for piece in pieces]
+    free = (
+        [final(term.xreplace(freed)) for _, term in components]
+        if not has_arrays(sp.Add(*terms))
+        else []
+    )
+    return OwnPrior(
+        parameters,
+        density=sp.Add(*(split_brackets(t)[1] * sp.Mul(*t.atoms(fn.Equal)) for t in terms)),
+        log_density=logs[0] if len(logs) == 1 else fn.LogMixture(*logs),
+        symbols=tuple(map(final, clause.symbols)),
+        families=tuple(free),
+    )
+
+
+def _piece(
+    term: Expr, atoms: list[Expr], parameters: tuple[Symbol, ...], space: Space, clause: PriorClause
+) -> Piece:
+    brackets, density = split_brackets(term)
+    # At a point mass only that mass counts: the density beside it is of another measure.
+    if not term.has(fn.Equal) and not any(space[p].discrete for p in parameters):
+        brackets += [atom.opposite for atom in atoms]
+    try:
+        own = solve_region(space, [*space.conditions, *brackets])
+    except EmptyRegion:
+        raise SpecError(
+            "this part of the prior lies outside the parameter's domain", clause.node.span
+        ) from None
+    if not clause.uses:
+        mass.check_nonnegative(density, own, clause.node.span)
+    return Piece(tuple(b for b in brackets if not space.decide(b)), log_of(density, own), own)

@@ -1,0 +1,114 @@
+"""Tell the clauses that give a prior from those that give the likelihood, and read them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from conjsym.language.densities import find_density
+from conjsym.language.expressions import Reader, is_density_call, suggestion, symbol
+from conjsym.language.named import Use, read_use
+from conjsym.language.syntax import Node
+
+_BASES = ("natural", "jeffreys")
+
+
+@dataclass
+class PriorClause:
+    node: Node
+    parameters: list[Symbol]
+    base: str = ""
+    formula: Expr = sp.S.One
+    normalized: bool = True
+    uses: list[Use] = field(default_factory=list)
+    # The formula with a token in place of each named density, which shows a mixture's terms.
+    outline: Expr = sp.S.One
+    tokens: dict[Use, Symbol] = field(default_factory=dict)
+    symbols: list[Symbol] = field(default_factory=list)
+    unknowns: list[Symbol] = field(default_factory=list)  # all the model's parameters
+
+
+def _parts(clause: Node) -> Iterator[tuple[Node, tuple[Node, ...], tuple[Node, ...]]]:
+    """Each density or head in a clause: its name, its subjects, and what they are given."""
+    if clause.kind == "follows" and clause.parts[1].kind == "call":
+        yield clause.parts[1].parts[0], clause.parts[0].parts, clause.parts[1].parts[1].parts
+    for call in filter(is_density_call, clause.walk()):
+        yield call.parts[0], call.parts[1].parts, call.parts[3].parts
+
+
+def _unknowns(clause: Node) -> set[str]:
+    """The names in a clause's arguments, other than a number of trials."""
+    names = set()
+    for name, _, given in _parts(clause):
+        density = find_density(name.text)
+        kinds = [argument.kind for argument in density.arguments] if density else []
+        for node, kind in zip(given, [*kinds, *[""] * len(given)], strict=False):
+            names |= {n.text for n in node.walk() if n.kind == "name" and kind != "size"}
+    return names
+
+
+def is_prior(clause: Node, clauses: list[Node]) -> bool:
+    others = [other for other in clauses if other is not clause]
+    head = clause.parts[0]
+    if clause.kind == "follows" and clause.parts[1].kind == "name":
+        return True
+    if not others:
+        return False
+    if clause.kind in ("equals", "propto") and head.kind == "call" and not is_density_call(head):
+        return any(_unknowns(other) for other in others)
+    subjects = {node.text for _, nodes, _ in _parts(clause) for node in nodes}
+    if subjects & set().union(*map(_unknowns, others)):
+        return True
+    # Beside a likelihood with a bar, or with nothing to learn, `~` is meant as a prior.
+    barred = any(other.kind == "bare" or is_density_call(other.parts[0]) for other in others)
+    return clause.kind == "follows" and (barred or not _unknowns(clause))
+
+
+def read_prior_clause(clause: Node, bound: Mapping[str, Expr]) -> PriorClause:
+    head, plain = clause.parts[0], Reader(bound)
+    prior = PriorClause(clause, [], normalized=clause.kind != "propto")
+
+    def token(use: Use) -> Expr:
+        prior.uses.append(use)
+        return prior.tokens.setdefault(use, sp.Dummy(positive=True))
+
+    def density(call: Node) -> Expr:
+        return token(read_use(call.parts[0], call.parts[1].parts, call.parts[3].parts, plain, call))
+
+    right = clause.parts[-1]
+    if clause.kind == "follows" and right.kind == "name":
+        prior.base = right.text.lower()
+        if prior.base not in _BASES:
+            hint = (
+                suggestion(right.text, _BASES)
+                or "Write natural, jeffreys, or a density with its arguments."
+            )
+            raise right.fail(f"there is no base measure {right.text!r}", hint)
+    elif clause.kind == "follows":
+        if right.kind != "call" or is_density_call(right):
+            raise right.fail(
+                "expected one named density after ~",
+                "Write a mixture as p(t) = w*beta(t|2,8) + (1-w)*beta(t|1,1).",
+            )
+        prior.outline = token(
+            read_use(right.parts[0], head.parts, right.parts[1].parts, plain, clause)
+        )
+    else:
+        prior.outline = Reader(bound, density).read(right)
+    named = (
+        head.parts
+        if clause.kind == "follows"
+        else ()
+        if clause.kind == "bare"
+        else head.parts[1].parts
+    )
+    if any(node.kind != "name" for node in named):
+        raise head.fail("a prior is given for parameters, by name")
+    prior.parameters = [symbol(node.text) for node in named] or list(
+        dict.fromkeys(use.subject for use in prior.uses)
+    )
+    prior.formula = prior.outline.xreplace(
+        {token: use.formula for use, token in prior.tokens.items()}
+    )
+    return prior
