@@ -19,7 +19,7 @@ LAYERS = [
     {"priors"},
     {"report"},
     {"codegen"},
-    {"arrays"},
+    {"choosing"},
     {"derivation"},
     {"pictures"},
     {"__init__"},

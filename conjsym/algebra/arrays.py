@@ -63,7 +63,8 @@ def rank_of(e: Expr) -> int:
     return max((rank_of(part) for part in e.args if isinstance(part, Expr)), default=0)
 
 
-def size_of(e: Expr) -> Expr | None:
+def size_of(e: Expr) -> Expr:
+    """Of a vector, or of each side of a matrix. None for a number."""
     if hasattr(e, "array_size"):
         return e.array_size
     return next(
@@ -135,6 +136,10 @@ class Product(ArrayFunction):
 
 class Det(ArrayFunction):
     spelt = "det"
+
+
+class Sphere(ArrayFunction):
+    spelt = "sphere"
 
 
 class MultiGamma(ArrayFunction):

@@ -4,18 +4,22 @@ A *system* is a matrix [A b] that stands for |A v - b|^2.
 """
 
 import sympy as sp
-from sympy import Add, Expr, S
+from sympy import Expr
 
 from conjsym.algebra.arrays import (
-    Apply,
     ArrayFunction,
     Bilinear,
     Inverse,
     LogDet,
     Lowest,
-    Summed,
     size_of,
 )
+
+
+class Precision(sp.Symbol):
+    """On a page, R'R in place of a triangular R. The functions of R turn into those of it."""
+
+    reading_rank = 0
 
 
 class Root(ArrayFunction):
@@ -32,6 +36,10 @@ class Distance(ArrayFunction):
 
     spelt, is_nonnegative = "distance", True
 
+    @classmethod
+    def eval(cls, root: Expr, vector: Expr) -> Expr | None:
+        return Bilinear(vector, root, vector) if isinstance(root, Precision) else None
+
     def at_size_one(self) -> Expr:
         return (self.args[0] * self.args[1]) ** 2
 
@@ -40,6 +48,10 @@ class Leverage(ArrayFunction):
     """v' (R'R)^-1 v, for a triangular R."""
 
     spelt, is_nonnegative = "leverage", True
+
+    @classmethod
+    def eval(cls, root: Expr, vector: Expr) -> Expr | None:
+        return Bilinear(vector, Inverse(root), vector) if isinstance(root, Precision) else None
 
     def at_size_one(self) -> Expr:
         return (self.args[1] / self.args[0]) ** 2
@@ -50,6 +62,10 @@ class LogDiagonal(ArrayFunction):
 
     spelt = "logdet"
 
+    @classmethod
+    def eval(cls, root: Expr) -> Expr | None:
+        return LogDet(root) / 2 if isinstance(root, Precision) else None
+
     def at_size_one(self) -> Expr:
         return sp.log(self.args[0])
 
@@ -58,6 +74,10 @@ class FullRank(ArrayFunction):
     """Positive just if a triangular R is not singular."""
 
     spelt = "fullrank"
+
+    @classmethod
+    def eval(cls, root: Expr) -> Expr | None:
+        return Lowest(root) if isinstance(root, Precision) else None
 
 
 class System(ArrayFunction):
@@ -111,41 +131,3 @@ class CentreOf(ArrayFunction):
 
 class LeftoverOf(ArrayFunction):
     spelt, is_nonnegative = "leftover", True
-
-
-def explicit(e: Expr, sums: dict[Expr, tuple[Expr, Expr, Expr]]) -> Expr:
-    """e by the normal equations, as textbooks write it. `sums` has A'A, A'b and b'b of rows."""
-
-    def normal_equations(system: Expr) -> tuple[Expr, ...]:
-        if isinstance(system, Pooled):
-            parts = [
-                [w * part for part in normal_equations(s)]
-                for w, s in zip(system.args[::2], system.args[1::2], strict=True)
-            ]
-            return tuple(Add(*column) for column in zip(*parts, strict=True))
-        if isinstance(system, Anchored):
-            matrix, centre = system.args[0].args[0], system.args[1]
-            return matrix, Apply(matrix, centre), Bilinear(centre, matrix, centre)
-        return sums[system]
-
-    def rewrite(node: Expr) -> Expr:
-        first = node.args[0]
-        if isinstance(node, Distance | Leverage):
-            matrix = first.args[0] if isinstance(node, Distance) else Inverse(first.args[0])
-            return Bilinear(node.args[1], matrix, node.args[1])
-        if isinstance(node, LogDiagonal | FullRank):
-            return (
-                LogDet(first.args[0]) * S.Half
-                if isinstance(node, LogDiagonal)
-                else Lowest(first.args[0])
-            )
-        gram, moment, square = normal_equations(first)
-        if isinstance(node, Residuals):
-            v = node.args[1]
-            return Bilinear(v, gram, v) - 2 * Summed(moment * v) + square
-        if isinstance(node, LeftoverOf):
-            return square - Bilinear(moment, Inverse(gram), moment)
-        return Root(gram) if isinstance(node, RootOf) else Apply(Inverse(gram), moment)
-
-    kinds = (Distance, Leverage, LogDiagonal, FullRank, Residuals, RootOf, CentreOf, LeftoverOf)
-    return e.replace(lambda node: isinstance(node, kinds), rewrite)

@@ -69,7 +69,8 @@ def array_source(e: Expr, show: Show) -> str:
             )
             return f"{name}({show(matrix)}, {show(e.args[1])})"
         case arrays.Stacked():
-            return f"_stacked({', '.join(show(part if rank_of(part) else Lifted(part, 1)) for part in e.args)})"
+            parts = (part if rank_of(part) else Lifted(part, 1) for part in e.args)
+            return f"_stacked({', '.join(map(show, parts))})"
         case arrays.Norm():
             return f"np.linalg.norm({show(first)}, axis=-1)"
         case arrays.Lowest():

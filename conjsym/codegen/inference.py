@@ -30,8 +30,8 @@ from conjsym.priors.laws import (
     row_laws,
 )
 from conjsym.priors.propriety import positive
+from conjsym.report.notation import PriorNotation, named
 from conjsym.report.notation import law as described
-from conjsym.report.notation import named
 from conjsym.report.plain import inline_text
 
 
@@ -344,7 +344,8 @@ class Inference:
         if self.model.has_arrays:
             return {
                 "laws": [
-                    inline_text(described(link, {}, parameters)) for link in self.chain.named_links
+                    inline_text(described(link, PriorNotation(self.prior).fields, parameters))
+                    for link in self.chain.named_links
                 ]
             }
         for link in self.chain.named_links:

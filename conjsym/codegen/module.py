@@ -97,6 +97,7 @@ def _context(scope: Scope) -> dict[str, Any]:
         "own": scope.names(known for known in model.knowns if known in prior.fields),
         "defaults": {field.name: scope.show(value) for field, value in defaults.items()},
         "starts_empty": bool(model.priors) and not prior.textbook,
+        "has_own_prior": bool(model.priors),
         "base": "the model's own prior" if model.priors else "a flat base",
         "attributes": attributes,
         "fields": scope.names(prior.fields),

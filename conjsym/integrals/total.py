@@ -70,6 +70,7 @@ def _antilog(factor: Expr) -> Expr | None:
     plain = {
         fn.LogGamma: fn.Gamma,
         arrays.LogDet: arrays.Det,
+        arrays.LogSphere: arrays.Sphere,
         arrays.LogMultiGamma: arrays.MultiGamma,
     }
     if isinstance(factor, arrays.Summed) and not isinstance(

@@ -70,7 +70,8 @@ class _Clauses:
         self.statement = said = Statement()
         self._listed: list[Symbol] | None = None
         self._whole: list[Symbol] = []  # the ends of ranges, which are integers too
-        names = [n for c in clauses for n in c.walk() if n.kind == "name"]
+        bases = [c.parts[1] for c in clauses if c.kind == "follows" and c.parts[1].kind == "name"]
+        names = [n for c in clauses for n in c.walk() if n.kind == "name" and n not in bases]
         claimed = {n.text for n in names if _claims(n, clauses)} - {"inf", "∞"}
         self._bound = {name: value for name, value in CONSTANTS.items() if name not in claimed}
         self._plain, self._reader = Reader(self._bound), Reader(self._bound, self._density)

@@ -44,6 +44,7 @@ class OwnPrior:
     density: Expr = sp.S.One  # for display
     log_density: Expr = sp.S.Zero
     symbols: tuple[Symbol, ...] = ()  # its free symbols, which are among the model's knowns
+    is_named: bool = False
     families: tuple[Expr, ...] = ()  # each component, with its named densities' arguments freed
 
 

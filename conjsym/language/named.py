@@ -9,7 +9,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym.algebra import arrays
-from conjsym.algebra.text import text
+from conjsym.algebra.text import ARRAY_WORDS, text
 from conjsym.errors import SpecError
 from conjsym.language.densities import DENSITIES, Argument, Density, find_density
 from conjsym.language.expressions import CONSTANTS, Reader, suggestion
@@ -58,6 +58,9 @@ class Use:
             free = sp.Dummy(
                 binding.argument.name, real=True, positive=binding.argument.kind != "real" or None
             )
+            if binding.argument.kind in ARRAY_WORDS:
+                bindings.append(binding)
+                continue
             moving = (
                 binding.value.as_independent(*parameters)[1]
                 if binding.value.has(*parameters)

@@ -6,7 +6,6 @@ import sympy as sp
 from sympy import Expr, S, Symbol
 
 from conjsym.algebra import functions as fn
-from conjsym.algebra.arrays import has_arrays
 from conjsym.algebra.expand import is_zero, log_of
 from conjsym.algebra.region import EmptyRegion, solve_region
 from conjsym.algebra.space import Space
@@ -74,17 +73,14 @@ def read_prior(clause: PriorClause, final: Callable[[Expr], Expr], space: Space)
     if clause.normalized and None in weights:
         mass.check_mass(pieces, parameters, space, clause.node.span)
     logs = [piece.log_density + sp.log(piece.indicator) for piece in pieces]
-    free = (
-        [final(term.xreplace(freed)) for _, term in components]
-        if not has_arrays(sp.Add(*terms))
-        else []
-    )
+    free = [final(term.xreplace(freed)) for _, term in components]
     return OwnPrior(
         parameters,
         density=sp.Add(*(split_brackets(t)[1] * sp.Mul(*t.atoms(fn.Equal)) for t in terms)),
         log_density=logs[0] if len(logs) == 1 else fn.LogMixture(*logs),
         symbols=tuple(map(final, clause.symbols)),
         families=tuple(free),
+        is_named=bool(clause.uses),
     )
 
 

@@ -123,7 +123,7 @@ def _with_sizes(kinds: dict[Symbol, str], said: Statement) -> dict[Symbol, Shape
         networkx.add_path(graph, [symbol for symbol in graph if meeting.has(symbol)])
     taken = {symbol.name for symbol in said.first_seen}
     names = (name for name in (*_SIZE_NAMES, *(f"size{i}" for i in range(99))) if name not in taken)
-    shapes = {}
+    shapes: dict[Symbol, Shape] = {}
     for group in networkx.connected_components(graph):
         size = arrays.dimension(next(names))
         shapes |= {symbol: Shape(kinds[symbol], size) for symbol in group}

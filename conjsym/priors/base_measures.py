@@ -77,7 +77,7 @@ def _information(factorization: Factorization, parameters: tuple[Symbol, ...]) -
 
 
 def _expected_statistics(factorization: Factorization) -> list[Expr]:
-    """E[S], from the score's mean being 0 where that settles it, and else by tilting the density."""
+    """E[S]: from the score's mean being 0 where that settles it, else by tilting the density."""
     model, terms = factorization.model, factorization.terms
     if len(terms) == len(model.parameters):
         slopes = sp.Matrix([term.natural for term in terms]).jacobian(model.parameters).T

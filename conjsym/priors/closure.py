@@ -11,21 +11,42 @@ from conjsym.algebra.linear import rank
 from conjsym.algebra.region import solve_region
 from conjsym.algebra.space import Domain
 from conjsym.analysis.factorization import Factorization
+from conjsym.integrals.match import match
 from conjsym.language.model import Model
 from conjsym.language.pieces import split_brackets
+from conjsym.priors.chain import Chain
 
 _STEP = PRECISE.mpf(10) ** -18
 
 
-def closed_under_sampling(factorization: Factorization) -> bool | None:
+def closed_under_sampling(factorization: Factorization, chain: Chain) -> bool | None:
     """None unless every prior is a density of the user's. A mixture is closed if its parts are."""
     model = factorization.model
     if not model.priors or not all(prior.families for prior in model.priors):
         return None
+    if model.has_arrays:
+        return _same_families(model, chain)
     families = [sp.S.One]
     for prior in model.priors:
         families = [family * part for family in families for part in prior.families]
     return all(_absorbs(family, factorization) for family in families)
+
+
+def _same_families(model: Model, posterior: Chain) -> bool | None:
+    """With arrays, numbers at size 1 cannot tell. Named priors of the posterior's families are."""
+    if not all(prior.is_named for prior in model.priors):
+        return None
+    for link in posterior.links:
+        prior = next((p for p in model.priors if link.variable in p.parameters), None)
+        own = prior and match(prior.log_density, link.variable, model.parameter_space)
+        unknown = set(model.parameters)
+        if (
+            not own
+            or own.family.name != link.family.name
+            or own.free_symbols & unknown != link.free_symbols & unknown
+        ):
+            return False
+    return posterior.is_named
 
 
 def _absorbs(family: Expr, factorization: Factorization) -> bool:

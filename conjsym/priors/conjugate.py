@@ -116,7 +116,6 @@ def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
     names = Names([*model.space, *model.lets, *model.log_likelihood.atoms(Dimension)])
     summary = summarize(factorization, names)
     base = sp.Add(*(log_base(prior, model) for prior in model.priors))
-    closed = closed_under_sampling(factorization)
     perhaps_empty = summary.space(model, some_rows=False)
 
     def degroot(fixed: Space) -> tuple[Integrand, Chain]:
@@ -133,6 +132,7 @@ def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
     some_rows = summary.space(model, some_rows=True)
     integrand, chain = degroot(some_rows)
     _require_identifiable(model, identifiability, chain)
+    closed = closed_under_sampling(factorization, chain)
     textbook = textbook_form(chain, summary, model, integrand.space(model.parameters), names)
     if textbook and model.priors and not model.has_arrays:
         textbook = starting_at_own_prior(textbook, summary, model, closed)

@@ -1,4 +1,4 @@
-"""With the user's own prior, a Prior starts at that prior, and moves the user's fields if it can."""
+"""A Prior that starts at the user's own prior, and moves the user's fields where it can."""
 
 from dataclasses import replace
 

@@ -83,7 +83,8 @@ def _as_square(function: Expr, coefficient: Expr, model: Model) -> Square | None
 
 def _linear_terms(form: Expr, model: Model) -> tuple[Expr, dict[Symbol, Expr]] | None:
     """A form that is linear in some parameters: its constant, and what multiplies each."""
-    terms, design = gather(form, model.parameters, model.space), {}
+    terms = gather(form, model.parameters, model.space)
+    design: dict[Symbol, Expr] = {}
     constant = terms.pop(S.One, S.Zero)
     for function, coefficient in terms.items():
         inside = function.args[0] if isinstance(function, Summed) else function

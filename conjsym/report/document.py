@@ -7,6 +7,7 @@ from typing import TypeAlias
 import sympy as sp
 from sympy import Expr, Symbol
 
+from conjsym.algebra.arrays import rank_of, size_of
 from conjsym.algebra.space import Domain
 
 
@@ -25,6 +26,14 @@ class OverRows(Expr):
     """The sum, product, max or min of a function over the rows: kind, function, row count."""
 
     is_commutative = is_open_ended = True
+
+    @property
+    def array_rank(self) -> int:
+        return rank_of(self.args[1])
+
+    @property
+    def array_size(self) -> Expr | None:
+        return size_of(self.args[1])
 
     @classmethod
     def of(cls, kind: str, function: Expr, count: Expr) -> "OverRows":

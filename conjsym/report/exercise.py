@@ -59,18 +59,21 @@ def exercise(
     notation: PriorNotation, module: ModuleType, prior: Mapping[str, Any], data: Mapping[str, Any]
 ) -> Section:
     derived, model = notation.prior, notation.model
+    if model.has_arrays:
+        raise ValueError("an exercise takes numbers, and this model has vectors or matrices")
     held = dict(
         zip(
             inspect.signature(module.Prior).parameters,
-            (*derived.fields, *model.knowns),
+            derived.held,
             strict=True,
         )
     )
     letters = notation.fields or notation.imagined
     spellings = {keyword: [s.name, letters.get(s, s).name] for keyword, s in held.items()}
-    values = {
-        name: _number(name, value) for name, value in _by_keyword(prior, spellings, "prior").items()
-    }
+    signature = inspect.signature(module.Prior).parameters.values()
+    defaults = {p.name: p.default for p in signature if p.default is not p.empty}
+    chosen = _by_keyword(defaults | dict(prior), spellings, "prior")
+    values = {name: _number(name, value) for name, value in chosen.items()}
     columns = dict(
         zip(inspect.signature(module.statistics).parameters, model.columns, strict=False)
     )
@@ -87,7 +90,7 @@ def exercise(
     start = module.Prior(**values)
     posterior = start.update(**arguments)
     knowns = {
-        keyword: values[keyword] for keyword, symbol in held.items() if symbol in model.knowns
+        keyword: values[keyword] for keyword, symbol in held.items() if symbol in derived.knowns
     }
     totals = dict(
         zip(derived.summary.fields, module.statistics(**arguments, **knowns)._values, strict=False)

@@ -43,6 +43,8 @@ def prior_facts(notation: PriorNotation) -> dict[str, Any]:
         "identifiable": not prior.identifiability.blind_directions,
         "prior": {
             "family": family_name(prior),
+            "base": text(notation.product(prior.log_base)),
+            "index": [symbol.name for symbol in notation.index],
             "kernel": inline_text(notation.kernel),
             "normalizer": inline_text(notation.normalizer_value),
             "closed_form": prior.chain.closed_form,

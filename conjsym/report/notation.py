@@ -1,22 +1,27 @@
 """Our symbols on the page, kept clear of the user's, and the prior's parts written in them."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 import sympy as sp
 from sympy import Expr, S, Symbol, oo
 
 from conjsym.algebra import functions as fn
-from conjsym.algebra.arrays import inner, symbol_like
+from conjsym.algebra.arrays import Dimension, Inverse, inner, rank_of, symbol_like
 from conjsym.algebra.expand import gather, rebuild
+from conjsym.algebra.least_squares import Pooled, Precision
 from conjsym.integrals import families
+from conjsym.integrals.array_families import MULTI_NORMAL
 from conjsym.integrals.match import Match
 from conjsym.integrals.total import exponentiate
 from conjsym.language.model import Model
+from conjsym.priors.chain import Numerical
 from conjsym.priors.conjugate import ConjugatePrior
 from conjsym.priors.symbols import Hyperparameter, Names
 from conjsym.report.document import (
     Call,
     Inline,
+    InOrder,
     Integral,
     Named,
     OverRows,
@@ -24,6 +29,7 @@ from conjsym.report.document import (
     Within,
     define,
 )
+from conjsym.report.normal_equations import NormalEquations, log_data_factor
 from conjsym.report.symbols import spelt_out
 
 # Each of our symbols, then what to use if the model has taken it.
@@ -37,6 +43,7 @@ LETTERS = {
     "m": ("m", "N", "M"),
     "y": ("y", "tau", "chi"),
     "f": ("f", "F"),
+    "q": ("q", "r", "w"),
     "g": ("g", "G"),
     "u": ("u", "v", "w"),
 }
@@ -58,6 +65,8 @@ TEXTBOOK_LETTERS = {
     "b": ("b", "beta"),
     "exponent": ("s", "nu"),
     "df": ("nu", "nu_0"),
+    "precision": ("Lambda", "P"),
+    "inverse": ("Psi", "V"),
     "p": ("nu", "q"),
 }
 
@@ -73,7 +82,7 @@ class Notation:
                 fault = "is already in use" if theirs.isidentifier() else "is not a name"
                 raise ValueError(f"cannot write {ours} as {theirs!r}, which {fault}")
             taken.append(spelt_out(theirs))
-        self.names = Names(map(Symbol, taken))
+        self.names = Names([*map(Symbol, taken), *model.log_likelihood.atoms(Dimension)])
         self.letters = {
             ours: (Hyperparameter if ours in "ny" else Symbol)(
                 self._choose(ours, choices), real=True
@@ -142,14 +151,31 @@ class PriorNotation(Notation):
                 symbol, symbol_like(symbol, f"{head}0_{tail}".rstrip("_"), real=True)
             )
         self.fields = {
-            field: symbol_like(field, self._field_name(field, letters), Hyperparameter, real=True)
+            field: self._shown_field(field, letters)
             for field in (prior.textbook.start if prior.textbook else ())
         }
+        self._before = NormalEquations(prior, self["n"], self.imagined)
+        self._before.explain(prior.degroot.definitions, lambda name: self.names.fresh(f"{name}_n"))
+        self._after = NormalEquations(prior, self["m"], self.observed | self.fields)
+        if prior.textbook:
+            self._after.explain(
+                prior.textbook.definitions, lambda name: self.names.fresh(f"{name}_m")
+            )
+        self.imagined |= self._before.replacements
         if unknown := self.renamed.keys() - {*LETTERS, *map(str, self.fields)}:
             choices = ", ".join([*LETTERS, *map(str, self.fields)])
             raise ValueError(
                 f"there is no symbol {min(unknown)!r} to rename: choose from {choices}"
             )
+
+    def _shown_field(self, field: Symbol, letters: bool) -> Symbol:
+        if field in self.model.knowns:  # the prior's own symbol
+            return field
+        links = self.prior.chain.links
+        if any(link.family is MULTI_NORMAL and link.arguments[1] == field for link in links):
+            precision = Symbol(field.name.replace("_root", ""))
+            return symbol_like(field, self._field_name(precision, letters), Precision)
+        return symbol_like(field, self._field_name(field, letters), Hyperparameter, real=True)
 
     def _field_name(self, field: Symbol, letters: bool) -> str:
         if not letters:
@@ -157,6 +183,8 @@ class PriorNotation(Notation):
         kind, _, owner = field.name.removeprefix("prior_").partition("_")
         if any(link.arguments[-1] == field**-2 for link in self.prior.chain.links):
             kind = "sd"
+        if rank_of(field) == 2 or (rank_of(field) and kind == "concentration"):
+            kind, owner = "inverse" if rank_of(field) == 2 else "shape", ""
         choices = TEXTBOOK_LETTERS.get(kind, (kind,))
         owner = owner.replace("_on_", "_")
         return self._choose(
@@ -192,13 +220,34 @@ class PriorNotation(Notation):
     @property
     def normalizer_value(self) -> Expr:
         chain = self.prior.degroot
-        value = self.product(chain.log_constant)
-        for block in chain.blocks:
-            integral = self.product(block.log_kernel)
-            for variable, domain in reversed(block.domains.items()):
-                integral = Integral.of(integral, variable, domain)
-            value *= integral
-        return value.xreplace(self.imagined)
+        value = self.imagine(
+            sp.expand_mul(chain.log_constant - log_data_factor(self.prior))
+            if self.model.has_arrays
+            else chain.log_constant
+        )
+        return value * sp.Mul(*map(self._total, chain.blocks))
+
+    def imagine(self, log_value: Expr) -> Expr:
+        """The exponential, in the symbols of the imagined rows."""
+        if self.model.has_arrays:  # a triangular factor must become a determinant first
+            return self.product(log_value.xreplace(self.imagined))
+        return self.product(log_value).xreplace(self.imagined)
+
+    def _total(self, block: Numerical) -> Expr:
+        if block.parts:
+            return InOrder(
+                *(
+                    self.imagine(mass) if isinstance(law, Match) else self._total(law)
+                    for mass, law in block.parts
+                )
+            )
+        total = self.imagine(block.log_kernel)
+        for variable, domain in reversed(block.domains.items()):
+            if domain.members and len(domain.members) < 13:
+                total = sp.Add(*(total.xreplace({variable: member}) for member in domain.members))
+            else:
+                total = Integral.of(total, variable, domain.substitute(self.imagined))
+        return total
 
     def centred_by_sums(self) -> list[Relation]:
         """The means and scatters that stand for sums of squares, in terms of n and y."""
@@ -213,10 +262,15 @@ class PriorNotation(Notation):
                 second = self.y_of.get(block.weight * u * v, first[u])
                 lines.append(define(self.imagined[symbol], second - first[u] * first[v] / total))
         named = self.prior.summary.definitions | self.prior.degroot.definitions
-        return lines + [
-            define(self.imagined[symbol], value.xreplace(self.imagined))
-            for symbol, value in named.items()
-        ]
+        return (
+            lines
+            + self._before.lines
+            + [
+                define(self.imagined[symbol], value.xreplace(self.imagined))
+                for symbol, value in named.items()
+                if not isinstance(value, Pooled)
+            ]
+        )
 
     def centred_by_rows(self) -> list[Relation]:
         """The same, in terms of the rows of an update."""
@@ -232,7 +286,8 @@ class PriorNotation(Notation):
         named = self.prior.summary.definitions | (
             self.prior.textbook.definitions if self.prior.textbook else {}
         )
-        bounds = fn.Greatest, fn.Least
+        bounds = fn.Greatest, fn.Least, Pooled
+        lines += self._after.lines
         values = self.observed | self.fields
         return lines + [
             define(s, e.xreplace(values)) for s, e in named.items() if not isinstance(e, bounds)
@@ -247,7 +302,12 @@ class PriorNotation(Notation):
         return [
             Relation(
                 "->",
-                (self.fields[field], value.xreplace(bounds).xreplace(self.observed | self.fields)),
+                (
+                    self.fields[field],
+                    value.xreplace(bounds).xreplace(
+                        self.observed | self.fields | self._after.replacements
+                    ),
+                ),
             )
             for field, value in self.prior.textbook.update.items()
         ]
@@ -267,7 +327,15 @@ def named(link: Match) -> tuple[Expr, Named]:
     name, (low, high) = family.name, link.bounds
     if family is families.BETA_PRIME and variable.has(sp.exp) and not link.truncated:
         name, variable = families.BETA.name, variable / (1 + variable)
-    if "precision" in arguments:
+    if link.domain.array == "vector":
+        loc, first, second = link.arguments
+        covariance = isinstance(second, Inverse)
+        arguments = (
+            {"loc": loc, "covariance": second.args[0] / first}
+            if covariance
+            else {"loc": loc, "precision": first * second}
+        )
+    elif "precision" in arguments:
         arguments["scale"] = _deviation(arguments.pop("precision"))
     if "odds" in arguments:
         odds = arguments.pop("odds")
@@ -317,6 +385,7 @@ def family_name(prior: ConjugatePrior) -> str | None:
     for group in groups:
         members = [named(link)[1].family for link in group]
         name = "".join(dict.fromkeys(members))
+        name = name.removeprefix("Multivariate") if len(group) > 1 else name
         if len(group) > 1 and len(set(members)) == 1:
             name = {
                 "Pareto": "BilateralPareto",
@@ -325,3 +394,14 @@ def family_name(prior: ConjugatePrior) -> str | None:
             }.get(name, name)
         names.append(name)
     return " x ".join(names)
+
+
+def in_words(family: str | None) -> str:
+    """NormalInverseGamma as normal-inverse-gamma."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", family or "").lower().replace(" x ", " by ")
+    words = re.sub(r"(von|truncated|bilateral|generalized|multivariate)-", r"\1 ", words)
+    return re.sub(
+        r"pareto|gaussian|dirichlet|mises|student|wishart|fisher",
+        lambda name: name[0].title(),
+        words,
+    )

@@ -5,6 +5,7 @@ import textwrap
 
 from sympy import Expr
 
+from conjsym.algebra.arrays import rank_of
 from conjsym.algebra.text import TextPrinter, condition_text, domain_text
 from conjsym.report.document import (
     Block,
@@ -50,6 +51,8 @@ class _Printer(TextPrinter):
 
     def _print_Integral(self, integral: Expr) -> str:
         integrand, variable, low, high, whole = map(self._print, integral.args)
+        if rank_of(integral.args[1]):
+            return f"integral({integrand}, {variable})"
         return f"{'sum' if whole == '1' else 'integral'}({integrand}, {variable} = {low}..{high})"
 
 

@@ -6,7 +6,8 @@ import sympy as sp
 from sympy import Expr
 
 from conjsym.algebra import functions as fn
-from conjsym.algebra.text import merge_constant_logs, reading_order
+from conjsym.algebra.arrays import rank_of
+from conjsym.algebra.text import merge_constant_logs, reading_order, text
 from conjsym.analysis.factorization import Term
 from conjsym.integrals.total import exponentiate
 from conjsym.report import summary, titles
@@ -70,6 +71,8 @@ def split(notation: PriorNotation) -> Section:
 
 def _product(term: Term) -> Expr:
     """The sign in front, and a logarithm last, where it cannot seem to take in the other factor."""
+    if rank_of(term.statistic):
+        return term.product
     negative = term.natural.could_extract_minus_sign() and not term.natural.is_Add
     natural = -term.natural if negative else term.natural
     factors = (term.statistic, natural) if natural.has(sp.log) else (natural, term.statistic)
@@ -79,7 +82,7 @@ def _product(term: Term) -> Expr:
 def _gathered(notation: PriorNotation) -> Iterator[Block]:
     factorization = notation.prior.factorization
     phi, base = factorization.log_partition, merge_constant_logs(factorization.log_base)
-    products = [term.statistic * term.natural for term in factorization.terms]
+    products = [term.product for term in factorization.terms]
     shape = (
         "a function of the row times a function of the parameters, or a function of one of them "
         "alone"
@@ -115,7 +118,7 @@ def _canonical(notation: PriorNotation) -> Iterator[Block]:
 
 def _remarks(notation: PriorNotation) -> Iterator[Block]:
     factorization = notation.prior.factorization
-    dimension = str(factorization.dimension)
+    dimension = text(factorization.dimension)
     if factorization.extremes:
         extremes = [
             phrase("the {end} {s}", end="greatest" if kind == "max" else "least", s=statistic)
@@ -128,6 +131,11 @@ def _remarks(notation: PriorNotation) -> Iterator[Block]:
             "enough to know {extremes}. The statistic has dimension {dimension}.",
             extremes=joined(extremes),
             dimension=dimension,
+        )
+    elif notation.model.has_arrays:
+        yield say(
+            "Counted entry by entry, the statistic has dimension {size}.",
+            size=factorization.dimension,
         )
     elif factorization.dimension > 1:
         yield say(

@@ -22,7 +22,7 @@ from conjsym.report.document import (
 from conjsym.report.notation import PriorNotation, named
 from conjsym.report.prose import say
 from conjsym.report.steps_likelihood import bases, g_of
-from conjsym.report.steps_prior import textbook_law
+from conjsym.report.steps_prior import kernel_title, textbook_law
 
 ROWS = Symbol("rows")
 
@@ -40,15 +40,19 @@ def update(notation: PriorNotation) -> Section:
             **notation.letters,
         ),
         shows(equal(product, g_of(notation, *summary.updated_index(notation)))),
-        say("So the posterior is in the same family, which is what conjugate means:"),
+        say(
+            "So the index moves as follows:"
+            if prior.model.priors
+            else "So the posterior is in the same family, which is what conjugate means:"
+        ),
         shows(summary.index_update(notation)),
     ]
     if not prior.textbook:
-        return Section(titles.UPDATE, tuple(blocks), (titles.DEGROOT,))
+        return Section(titles.UPDATE, tuple(blocks), (kernel_title(notation),))
     blocks += [say("In the textbook's letters, the same product gives"), shows(*notation.updates())]
     if centred := notation.centred_by_rows():
         blocks += [say("where"), shows(*map(_as_residuals, centred))]
-    return Section(titles.UPDATE, tuple(blocks), (titles.DEGROOT, titles.FAMILY))
+    return Section(titles.UPDATE, tuple(blocks), (kernel_title(notation), titles.FAMILY))
 
 
 def _as_residuals(line: Relation) -> Relation:

@@ -1,6 +1,5 @@
 """The middle steps: DeGroot's prior, its normalizer, and the family that it belongs to."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 import sympy as sp
@@ -25,14 +24,16 @@ from conjsym.report.document import (
     joined,
     shows,
 )
-from conjsym.report.notation import PriorNotation, family_name, law
+from conjsym.report.notation import PriorNotation, family_name, in_words, law
 from conjsym.report.prose import Phrase, phrase, say
 from conjsym.report.steps_likelihood import g_of
+from conjsym.report.steps_own_prior import base_call
 
 
 def degroot(notation: PriorNotation) -> Section:
     prior, parameters = notation.prior, notation.model.parameters
-    space, total = prior.degroot_integrand.space(parameters), g_of(notation)
+    kernel = g_of(notation) * sp.Mul(*(base_call(notation, own) for own in notation.model.priors))
+    space, total = prior.degroot_integrand.space(parameters), kernel
     inside_out = list(reversed(parameters))
     if not any(space[p].free_symbols & set(parameters) for p in parameters):
         # Any order will do, so it is the one in which the next step works.
@@ -41,23 +42,25 @@ def degroot(notation: PriorNotation) -> Section:
     for parameter in inside_out:
         total = Integral.of(total, parameter, space[parameter].substitute(notation.imagined))
     density = Call.of("p", parameters, notation.index)
-    blocks = (
-        say(
-            "DeGroot's construction reads {g} as a function of the parameters and divides it by "
-            "its total. The result is the posterior that a flat prior would have after {n} "
-            "imagined rows:",
-            **notation.letters,
-        ),
-        shows(
-            define(density, g_of(notation) / notation.normalizer),
-            define(notation.normalizer, total),
-        ),
+    lines = shows(define(density, kernel / notation.normalizer), define(notation.normalizer, total))
+    if notation.model.priors:
+        words = (
+            "By Bayes' theorem the posterior is this prior times {g}, over its total. Whatever the "
+            "prior, the rows enter only through {index}, so that is a posterior index in Orbanz's "
+            "sense (Definition 4), and {n} at 0 gives the prior back:"
+        )
+        blocks = say(words, index=sp.Tuple(*notation.index), **notation.letters), lines
+        return Section(titles.INDEX, blocks, (titles.NEYMAN, titles.OWN_PRIOR))
+    words = (
+        "DeGroot's construction reads {g} as a function of the parameters and divides it by "
+        "its total. The result is the posterior that a flat prior would have after {n} "
+        "imagined rows:"
     )
-    return Section(titles.DEGROOT, blocks, (titles.NEYMAN,))
+    return Section(titles.DEGROOT, (say(words, **notation.letters), lines), (titles.NEYMAN,))
 
 
-def _imagined(notation: PriorNotation, log_value: Expr) -> Expr:
-    return notation.product(log_value).xreplace(notation.imagined)
+def kernel_title(notation: PriorNotation) -> str:
+    return titles.INDEX if notation.model.priors else titles.DEGROOT
 
 
 def normalizer(notation: PriorNotation) -> Section:
@@ -77,7 +80,9 @@ def normalizer(notation: PriorNotation) -> Section:
         sides = [notation.normalizer] * whole + _working(link, notation)
         blocks += [_method(link, notation), shows(equal(*sides))]
     blocks += [
-        say(
+        say("A mixture's total is the sum of its components' totals, each with its weight.")
+        if block.parts
+        else say(
             "No closed form was found for the total over {variables}, so the generated module "
             "computes it numerically. The update below is exact all the same.",
             variables=joined(block.domains),
@@ -88,7 +93,7 @@ def normalizer(notation: PriorNotation) -> Section:
         blocks += [say("Putting the factors together,")] * bool(chain.links)
         blocks.append(shows(equal(notation.normalizer, notation.normalizer_value)))
     blocks.append(say("The prior is proper {when}.", when=_propriety(notation)))
-    return Section(titles.INTEGRAL, tuple(blocks), (titles.DEGROOT,))
+    return Section(titles.INTEGRAL, tuple(blocks), (kernel_title(notation),))
 
 
 def _centring(notation: PriorNotation) -> Iterator[Block]:
@@ -104,7 +109,7 @@ def _centring(notation: PriorNotation) -> Iterator[Block]:
     if prior.summary.moments and not prior.summary.bounds:
         squared = all(_has_square(prior.summary.log_kernel, p) for p in _normal_variables(notation))
         yield say("Completing the square then gives" if squared else "Then")
-        yield shows(equal(g_of(notation), _imagined(notation, prior.summary.log_kernel)))
+        yield shows(equal(g_of(notation), notation.imagine(prior.summary.log_kernel)))
 
 
 def _normal_variables(notation: PriorNotation) -> list[Symbol]:
@@ -159,19 +164,19 @@ def _method(link: Match, notation: PriorNotation) -> Block:
 
 
 def _value(link: Match, notation: PriorNotation) -> Expr:
-    return _imagined(notation, link.constant + link.log_total)
+    return notation.imagine(link.constant + link.log_total)
 
 
 def _working(link: Match, notation: PriorNotation) -> list[Expr]:
     """The integral as it stands, in its standard form if that is news, and its value."""
     variable, domain = link.variable, link.domain.substitute(notation.imagined)
-    sides = [Integral.of(_imagined(notation, link.integrand), variable, domain)]
+    sides = [Integral.of(notation.imagine(link.integrand), variable, domain)]
     if link.change.steps:
         variable = _inner(link, notation)
         domain = Domain(*link.bounds, integer=link.domain.integer).substitute(notation.imagined)
     if link.change.steps or _needs_square(link) or link.family is families.VON_MISES:
-        kernel = _imagined(notation, link.family.log_kernel(variable, *link.arguments))
-        sides.append(_imagined(notation, link.constant) * Integral.of(kernel, variable, domain))
+        kernel = notation.imagine(link.family.log_kernel(variable, *link.arguments))
+        sides.append(notation.imagine(link.constant) * Integral.of(kernel, variable, domain))
     return [*sides, _value(link, notation)]
 
 
@@ -192,7 +197,10 @@ def family(notation: PriorNotation) -> Section | None:
 
 def _textbook(notation: PriorNotation) -> Iterator[Block]:
     prior, parameters, fields = notation.prior, notation.model.parameters, notation.fields
-    density = notation.product(prior.integrand.log_kernel - prior.chain.log_constant)
+    log_density = prior.integrand.log_kernel - prior.chain.log_constant
+    density = notation.product(
+        log_density.xreplace(fields) if notation.model.has_arrays else log_density
+    )
     # Bounds that hyperparameters set are part of the density; the model's own go without saying.
     space = prior.integrand.space(parameters)
     bounds = [c for p in parameters for c in space[p].conditions(p) if c.has(*fields)]
@@ -210,7 +218,9 @@ def _textbook(notation: PriorNotation) -> Iterator[Block]:
     sentences = []
     if needs := [Condition(c.xreplace(fields)) for c in prior.chain.conditions]:
         sentences.append(phrase("It needs {needs}.", needs=joined(needs)))
-    if renamed := {f.name: letter for f, letter in fields.items() if f.name != letter.name}:
+    if renamed := {
+        f.name.replace("_root", ""): letter for f, letter in fields.items() if f.name != letter.name
+    }:
         sentences.append(
             phrase(
                 "In the generated module, {letters} {are} called {names}.",
@@ -236,10 +246,3 @@ def textbook_law(link: Match, notation: PriorNotation, values: Mapping[Symbol, E
             value = min(value, sp.sqrt(sp.expand(sp.cancel(value**2))), key=sp.count_ops)
         arguments.append((name, value.xreplace(values)))
     return Relation("~", (subject.xreplace(values), Named(family.family, tuple(arguments))))
-
-
-def in_words(family: str | None) -> str:
-    """NormalInverseGamma as normal-inverse-gamma."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", family or "").lower().replace(" x ", " by ")
-    words = re.sub(r"(von|truncated|bilateral|generalized|multivariate)-", r"\1 ", words)
-    return re.sub(r"pareto|gaussian|dirichlet|mises|student", lambda name: name[0].title(), words)

@@ -4,6 +4,7 @@ import sympy as sp
 from sympy import Expr
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import inner, rank_of, symbol_like
 from conjsym.algebra.text import text
 from conjsym.priors.conjugate import ConjugatePrior
 from conjsym.report.document import (
@@ -21,6 +22,7 @@ from conjsym.report.document import (
     shows,
 )
 from conjsym.report.notation import Notation, PriorNotation, family_name, law
+from conjsym.report.steps_own_prior import base_call, conjugacy_blocks, prior_blocks
 
 
 def likelihood_section(notation: Notation) -> Section:
@@ -75,7 +77,15 @@ def canonical_form(notation: PriorNotation) -> Expr:
     pairs = zip(
         notation.indexed("S", count), notation.indexed("eta", count)[:data_terms], strict=False
     )
-    return notation["h"] * sp.exp(InOrder(*(s * eta for s, eta in pairs), -notation["phi"]))
+    return notation["h"] * sp.exp(
+        InOrder(
+            *(
+                inner(symbol_like(f, s.name), symbol_like(f, eta.name)) if rank_of(f) else s * eta
+                for (s, eta), f in zip(pairs, notation.statistics, strict=False)
+            ),
+            -notation["phi"],
+        )
+    )
 
 
 def propriety(notation: PriorNotation) -> list[Inline]:
@@ -88,7 +98,7 @@ def propriety(notation: PriorNotation) -> list[Inline]:
             "write the model in other parameters"
         ]
     conditions: list[Inline] = [Condition(c.xreplace(notation.imagined)) for c in chain.conditions]
-    if chain.blocks:
+    if chain.blocks and not chain.closed_form:
         conditions.append(
             "the kernel falls off at every boundary, which a Prior probes when it is made"
         )
@@ -131,16 +141,19 @@ def prior_sections(notation: PriorNotation) -> list[Section]:
         )
 
     density = Call.of("p", model.parameters, notation.index)
+    base = sp.Mul(*(base_call(notation, own) for own in model.priors))
     blocks: list[Block] = [
+        *(prior_blocks(notation) if model.priors else ()),
         says(
             "For ",
             notation["n"],
-            " imagined rows whose statistics come to ",
+            " imagined" * (not model.priors),
+            " rows whose statistics come to ",
             joined(notation.ys),
             ":",
         ),
         shows(
-            define(density, notation.kernel / notation.normalizer),
+            define(density, base * notation.kernel / notation.normalizer),
             equal(notation.normalizer, notation.normalizer_value),
             *(law(link, notation.imagined, model.parameters) for link in prior.degroot.named_links),
             *notation.centred_by_sums(),
@@ -148,6 +161,8 @@ def prior_sections(notation: PriorNotation) -> list[Section]:
     ]
     inside = ["It lives on ", *support_of(notation), ". "] if prior.summary.bounds else []
     blocks.append(says(inside, "It is proper ", propriety(notation), "."))
+
+    blocks += conjugacy_blocks(notation) if model.priors else ()
 
     update: list[Block] = [shows(index_update(notation))]
     if prior.textbook:
@@ -158,6 +173,10 @@ def prior_sections(notation: PriorNotation) -> list[Section]:
     name = family_name(prior)
     return [
         Section(kind_of_family(prior), tuple(factors)),
-        Section("DeGroot's prior" + f": {name}" * bool(name), tuple(blocks)),
+        Section(
+            ("Prior and posterior" if model.priors else "DeGroot's prior")
+            + f": {name}" * bool(name),
+            tuple(blocks),
+        ),
         Section(f"Update after {notation['m']} more rows", tuple(update)),
     ]

@@ -8,6 +8,7 @@ import sympy as sp
 from sympy import Expr, S, Symbol, oo
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import ArrayFunction, Det, Lowest, OneHot, rank_of, size_of
 from conjsym.algebra.fraction import as_fraction
 from conjsym.algebra.text import as_decimal, factorial_of, merge_constant_logs, reading_order, sides
 from conjsym.integrals.total import exponentiate
@@ -26,6 +27,7 @@ from conjsym.report.document import (
 )
 from conjsym.report.measure import width
 from conjsym.report.symbols import symbol_tex, word_tex
+from conjsym.report.tex_arrays import DOMAINS, array_tex
 
 SIGNS = {
     **dict.fromkeys([":=", "=0", "=", "==", "≈"], "="),
@@ -46,6 +48,12 @@ _HEADS = {
     fn.Least: r"\min",
 }
 _CONSTANTS = {sp.pi: r"\pi ", sp.E: "e", sp.I: r"\mathrm{i}", oo: r"\infty ", -oo: r"-\infty "}
+
+
+class Entry(sp.Function):
+    """The j-th entry of a vector."""
+
+    is_positive = True
 
 
 def parenthesized(tex: str) -> str:
@@ -78,6 +86,8 @@ class Typesetter:
                 return f" {SIGNS[part.sign]} ".join(map(self.inline, part.sides))
             case Condition():
                 left, operator, right = sides(part.bracket)
+                if isinstance(left, Lowest) and rank_of(left.args[0]) == 2:
+                    return rf"{self(left.args[0])} \succ 0"
                 return f"{self(left)} {SIGNS[operator]} {self(right)}"
             case Within():
                 return self._within(part)
@@ -100,6 +110,9 @@ class Typesetter:
     def _within(self, within: Within) -> str:
         name, domain = self(within.symbol), within.domain
         low, high = self(domain.low), self(domain.high)
+        if domain.array:
+            size = size_of(within.symbol)
+            return f"{name} {DOMAINS[domain.array]}".replace("SIZE", self(size) if size else "")
         if values := domain.values(at_most=4):
             return rf"{name} \in \lbrace {self._list(values)}\rbrace"
         if domain.integer:
@@ -137,6 +150,13 @@ class Typesetter:
         if e.is_Mul or e.is_Pow or e.is_Rational:
             return self._fraction(e)
         return self._function(e)
+
+    def _by_entry(self, e: Expr) -> str:
+        """With the index j on each vector."""
+        vectors = {s: Entry(s) for s in e.free_symbols if rank_of(s) == 1}
+        vectors |= {node: Entry(node) for node in e.atoms(OverRows) if rank_of(node)}
+        vectors |= {hot: fn.Equal(hot.args[0], Symbol("j")) for hot in e.atoms(OneHot)}
+        return self(e.xreplace(vectors))
 
     def _symbol(self, symbol: Symbol) -> str:
         ours = symbol.name not in self._looks
@@ -235,18 +255,26 @@ class Typesetter:
         simple = (
             base.is_Symbol or base == sp.pi or (base.is_Integer and base > 0)
         ) and not re.search(r"\^|^-", self(base))
-        closed = simple or isinstance(base, fn.Gamma | fn.Beta | fn.BesselI | sp.Abs)
+        closed = simple or isinstance(base, fn.Gamma | fn.Beta | fn.BesselI | sp.Abs | Det | Entry)
         return f"{self._grouped(base, not closed)}^{{{self.script(exponent)}}}"
 
     def integral_signs(self, e: Expr) -> tuple[str, str]:
         _, variable, low, high, whole = e.args
+        if rank_of(variable):
+            return r"\int", rf"\, d{self(variable)}"
         if whole:
             return rf"\sum_{{{self(variable)} = {self.script(low)}}}^{{{self.script(high)}}}", ""
         return rf"\int_{{{self.script(low)}}}^{{{self.script(high)}}}", rf"\, d{self(variable)}"
 
     def _function(self, e: Expr) -> str:
         arguments, name = e.args, type(e).__name__
+        if isinstance(e, ArrayFunction) and (
+            tex := array_tex(e, self, self._by_entry, parenthesized)
+        ):
+            return tex
         match e:
+            case Entry():
+                return f"{{{self._grouped(arguments[0], not arguments[0].is_Symbol)}}}_{{j}}"
             case sp.exp():
                 small = self.script(arguments[0])
                 plain = width(small) <= 12 and "^" not in small

@@ -136,7 +136,7 @@ class _ArrayRecord:
         return record
 
     def _load(self, *given: Any) -> None:
-        values = {
+        values: dict[str, Real] = {
             n: v if v is None else _real(n, v) for n, v in zip(self._names, given, strict=True)
         }
         sizes = _agree_on_sizes(values, self._shapes, {})
