@@ -25,6 +25,20 @@ SPECS = [
     "p(x|w,lam) = w*[x == 0] + (1-w)*poisson(x|lam); 0 < w < 1",
     "bernoulli(z|w) * normal(x|mu,1); mu > 0",
     "L(t,d|lam) = lam^d*exp(-lam*t); t > 0; d in {0,1}; lam > 0",
+    "categorical(x|p)",
+    "multinomial(x|p)",
+    "dirichlet(x|alpha)",
+    "multi_normal(x|mu,Sigma)",
+    "multi_normal(x|mu,s*C); known C; s > 0",
+    "normal(y|dot(x,beta),sigma); covariate x",
+    "wishart(S|nu,V); known nu",
+    "von_mises_fisher(x|mu,kappa); known kappa",
+    "categorical(x|p); p ~ dirichlet(a)",
+    "poisson(x|lam); lam ~ gamma(a,b)",
+    "poisson(x|lam); lam ~ lognormal(m,s)",
+    "normal(x|mu,sigma); mu, sigma ~ jeffreys",
+    "binomial(k|n,q); p(q) = w*beta(q|20,12) + (1-w)*beta(q|1,1)",
+    "normal(x|mu,1); p(mu) = 0.3*[mu == 0] + 0.7*normal(mu|0,2)",
 ]
 
 
