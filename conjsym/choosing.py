@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -14,7 +15,6 @@ from conjsym.priors.conjugate import ConjugatePrior
 
 Prior = Any  # of the generated module
 _MATCHED = 1e-5
-_FAR = 1e6
 
 
 class NoMatchError(ValueError):
@@ -55,8 +55,8 @@ class Chooser:
             law = prior.marginal(name)
             return law.mean(), law.std()
 
-        def misses(found: tuple[float, float], mean: float, sd: float) -> list[float]:
-            return [np.arcsinh((found[0] - mean) / sd), np.log(found[1] / sd)]
+        def misses(found: tuple[float, float], mean: float, sd: float, slack: float) -> list[float]:
+            return [np.arcsinh((found[0] - mean) / (sd + slack * abs(mean))), np.log(found[1] / sd)]
 
         return self._match(targets, fixed, summary, misses, "mean {:.4g} and sd {:.4g}")
 
@@ -66,9 +66,16 @@ class Chooser:
         if not 0 < level < 1 or any(not low < high for low, high in targets.values()):
             raise ValueError("an interval needs low < high, and a level between 0 and 1")
 
-        def misses(found: tuple[float, float], low: float, high: float) -> list[float]:
+        def misses(
+            found: tuple[float, float], low: float, high: float, slack: float
+        ) -> list[float]:
             # An end near 0 must match in its own digits, not only beside the width.
             pairs = zip(found, (low, high), strict=True)
+            if slack:
+                middle = np.arcsinh(
+                    (sum(found) - low - high) / (high - low + slack * abs(low + high))
+                )
+                return [middle, np.log((found[1] - found[0]) / (high - low))]
             return [np.arcsinh((x - end) / min(high - low, abs(end) or np.inf)) for x, end in pairs]
 
         return self._match(
@@ -91,10 +98,26 @@ class Chooser:
         """Empirical Bayes: the one prior under which these groups' rows have the most evidence."""
         columns = {name: given.pop(name) for name in (*self._columns, "weights") if name in given}
         keyword = list(inspect.signature(self._module.statistics).parameters)[-1]
-        codes = np.unique(np.asarray(groups), return_inverse=True)[1]
+        columns[keyword] = np.unique(np.asarray(groups), return_inverse=True)[1]
+        knowns = {name: given[name] for name in self._knowns if name in given}
+        return self.empirical_from(self._module.statistics(**columns, **knowns), **given)
+
+    def empirical_from(self, statistics: Any, **given: Any) -> Prior:
+        """The same, from a batch of statistics with a member for each group."""
+        anchors: list[Any] = []
+        if self._prior.summary.extremes:
+            raise ValueError(
+                "empirical Bayes needs a support that does not move with the parameters"
+            )
 
         def cost(prior: Prior) -> float:
-            return -float(prior.log_evidence(**columns, **{keyword: codes}).sum())
+            # Evidence is likelihood * prior / posterior at any point. At one that stays put, the
+            # likelihood is the same for every prior.
+            posterior = prior.absorb(statistics)
+            if not anchors:
+                names = map(str, self._prior.model.parameters)
+                anchors.extend([posterior.marginal(name)._centre() for name in names])
+            return float(np.sum(posterior.logpdf(*anchors) - prior.logpdf(*anchors)))
 
         build, start = self._search(given, cost)
         result = optimize.minimize(
@@ -104,7 +127,10 @@ class Chooser:
             options={"xatol": 1e-7, "fatol": 1e-10, "maxfev": 4000},
         )
         best = build(result.x)
-        if not result.success or np.abs(result.x - start).max() > np.log(_FAR):
+        # At a true peak the evidence falls whichever way one goes on.
+        size = len(start)
+        ways = np.vstack([np.eye(size), -np.eye(size), np.sign(result.x - start), np.ones(size)])
+        if min(map(_guarded(build, cost), result.x + ways)) < result.fun + 1e-4:
             raise NoMatchError(
                 "the evidence has no greatest value: it keeps rising toward the edge of the "
                 "family, "
@@ -128,15 +154,23 @@ class Chooser:
         misses: Callable[..., list[float]],
         words: str,
     ) -> Prior:
-        def residuals(prior: Prior) -> Any:
+        def residuals(prior: Prior, slack: float = 0) -> Any:
             return np.concatenate(
-                [misses(summary(prior, name), *pair) for name, pair in targets.items()]
+                [misses(summary(prior, name), *pair, slack) for name, pair in targets.items()]
             )
 
         def cost(prior: Prior) -> float:
             return float(np.square(residuals(prior)).sum())
 
         build, point = self._search(fixed, cost)
+        outside = np.full(2 * len(targets), 1e3)
+        # A narrow target lies in a narrow valley, so it is approached through looser ones.
+        for slack in (1.0, 1e-2, 1e-4, 1e-6):
+            point = optimize.least_squares(
+                _guarded(build, partial(residuals, slack=slack), outside), point, max_nfev=40
+            ).x
+        if cost(best := build(point)) < _MATCHED**2:
+            return best
         # The simplex gets near without minding the edges of the family; Newton's method finishes.
         for _ in range(3):
             point = optimize.minimize(
@@ -149,13 +183,15 @@ class Chooser:
                     "initial_simplex": point + np.eye(len(point) + 1, len(point), -1),
                 },
             ).x
-            polish = _guarded(build, residuals, np.full(2 * len(targets), 1e3))
+            polish = _guarded(build, residuals, outside)
             point = optimize.least_squares(polish, point, diff_step=1e-6, xtol=1e-13, ftol=1e-13).x
             if cost(best := build(point)) < _MATCHED**2:
                 return best
         reached = "; ".join(f"{name} has {words.format(*summary(best, name))}" for name in targets)
         raise NoMatchError(
-            f"no prior of this family matches. Under the nearest, {best!r}, {reached}", best
+            f"no prior of this family was found that matches. Under the nearest, {best!r}, "
+            f"{reached}",
+            best,
         )
 
     def _search(

@@ -3,7 +3,7 @@
 import hashlib
 import linecache
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -169,6 +169,25 @@ class Derivation:
             raise NoModuleError(
                 f"the module could not be written: {str(error) or _TOO_SLOW}"
             ) from None
+
+    def sql(
+        self,
+        dialect: str = "duckdb",
+        table: str = "data",
+        columns: Mapping[str, str] | None = None,
+        by: Sequence[str] = (),
+        weights: str | None = None,
+        knowns: Mapping[str, float] | None = None,
+    ) -> str:
+        """The query for the statistics of a table's rows. Each row of its result goes into
+        `absorb`.
+        """
+        from conjsym.codegen.sql import Query, sql
+
+        if self.prior is None:
+            raise NoModuleError(f"there are no statistics, since the verdict is {self.verdict}")
+        keys = [by] if isinstance(by, str) else by
+        return sql(self.prior, Query(table, columns or {}, keys, weights, knowns or {}), dialect)
 
     def load(self) -> ModuleType:
         """The generated module, imported. The same source gives the same module."""

@@ -22,6 +22,7 @@ LAYERS = [
     {"choosing"},
     {"derivation"},
     {"pictures"},
+    {"fitting"},
     {"__init__"},
     {"cli"},
     {"__main__"},

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym.algebra.arrays import (
@@ -34,6 +35,7 @@ def array_context(scope: Scope) -> dict[str, Any]:
         for s in (*prior.fields, *prior.summary.fields, *model.knowns)
         if rank_of(s) == 2
     }
+    kinds |= {each.scatter: "triangular" for each in prior.summary.scatters if each.is_root}
     roots = {}
     for link in prior.chain.links if prior.textbook else ():
         if link.family is array_families.MULTI_NORMAL:
@@ -58,6 +60,9 @@ def array_context(scope: Scope) -> dict[str, Any]:
     return {
         "shapes": shapes,
         "roots": roots,
+        # The sizes that no array of a record shows, which are then arguments of their own.
+        "prior_sizes": _unseen(model, prior.held),
+        "total_sizes": _unseen(model, prior.summary.fields),
         # The sizes that no row shows: only the number of categories can be one.
         "open_sizes": sorted({size.name for size in labels.values() if size not in given}),
         "written": scope.names(written),
@@ -70,6 +75,11 @@ def array_context(scope: Scope) -> dict[str, Any]:
         "scalar_row": len(model.data) == 1 and not rank_of(model.data[0]),
         "row_ranks": [rank_of(covariate) for covariate in model.covariates],
     }
+
+
+def _unseen(model: Model, held: tuple[Symbol, ...]) -> list[str]:
+    shown = sp.Tuple(*(size_of(symbol) for symbol in held if rank_of(symbol)))
+    return [size.name for size in sizes_of(model) if not shown.has(size)]
 
 
 def unstacking(scope: Scope) -> list[str]:

@@ -17,6 +17,7 @@ from conjsym.integrals import families
 from conjsym.integrals.match import Match
 from conjsym.priors.array_laws import student_t
 from conjsym.priors.chain import Numerical
+from conjsym.priors.forgetting import textbook_blend
 from conjsym.priors.laws import (
     Averaged,
     Law,
@@ -88,6 +89,7 @@ class Inference:
             "lets": [self.show(value) for value in self.model.lets.values()],
             "mode": self._mode(),
             "predictive": self._predictive() if self.model.distribution else None,
+            "blend": self._blend(),
             "description": self._description(),
         }
 
@@ -127,6 +129,20 @@ class Inference:
             "one_row": self._one_row_update(),
         }
 
+    def _blend(self) -> dict[str, Any] | None:
+        """An extreme has no weight to fade, so a moving support cannot forget."""
+        if self.prior.summary.extremes or not self.prior.textbook:
+            return None
+        blend = textbook_blend(self.prior)
+        if blend is None:
+            return None
+        self.scope.definitions |= blend.definitions
+        return {
+            "arguments": self.scope.names([blend.kept, blend.lost, *blend.targets]),
+            "setup": self.scope.setup(blend.values),
+            "value": self.show.tuple(blend.values),
+        }
+
     def _one_row_update(self) -> dict[str, str] | None:
         """The update in Python's own floats, where one row can neither overflow nor spoil
         propriety.
@@ -162,7 +178,7 @@ class Inference:
         if not all(space.decide(c.xreplace(update)) for c in self.chain.conditions):
             return None
         tests = []
-        for column, domain in row_domains(scope).items():
+        for column, domain in row_domains(model).items():
             name = scope.name(column)
             tests += [check.test for check in scope.membership({column: domain}, plain=True)]
             tests += [f"{name} > -1e60"] * (domain.low == -sp.oo) + [f"{name} < 1e60"] * (

@@ -11,6 +11,7 @@ _FILES = (
     *("values", "records", "formulas", "rows", "distribution", "continuous", "counts"),
     *("changed", "mixtures", "charts", "quadrature", "lattice", "cubature", "importance"),
     *("linear_algebra", "shapes", "array_rows", "multivariate", "vector_quadrature"),
+    *("decisions", "storage"),
 )
 _NOT_CODE = re.compile(r'"""[\s\S]*?"""|(?<!f)"[^"\n]*"|#.*')
 
@@ -90,8 +91,10 @@ def needed_by(code: str) -> dict[str, str]:
                 words |= definitions[owner].words
                 for method, body in definitions[owner].methods.items():
                     private = method.startswith("_") and not method.startswith("__")
-                    # An abstract method stays even where it is overridden, for the type checker.
-                    abstract = "NotImplementedError" in body.words
+                    # A method that its own class calls stays even if overridden, for mypy.
+                    abstract = any(
+                        f"self.{method}(" in m.text for m in definitions[owner].methods.values()
+                    )
                     if (method not in seen or method == "__init__" or abstract) and (
                         not private or f".{method}" in words
                     ):

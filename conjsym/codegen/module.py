@@ -1,5 +1,6 @@
 """Put a module together: the mathematics, then the classes, then the plumbing they need."""
 
+import json
 import re
 import textwrap
 from typing import Any
@@ -11,6 +12,7 @@ from conjsym.codegen.inference import Inference
 from conjsym.codegen.rows import row_context
 from conjsym.codegen.scope import Scope
 from conjsym.codegen.wrapping import WIDTH, wrap
+from conjsym.language.syntax import canonical
 from conjsym.priors.conjugate import ConjugatePrior
 from conjsym.report import plain
 from conjsym.report.document import Document
@@ -29,6 +31,8 @@ _IMPORTS = {
 _METHODS = {
     *("update", "absorb", "logpdf", "marginal", "mean", "variance", "mode", "interval", "sample"),
     *("predictive", "concatenate", "log_normalizer", "log_evidence", "log_normalizer_error"),
+    *("save", "load", "to_json", "from_json", "forget", "expected_loss"),
+    *("probability_above", "probability_greater"),
     *(
         "weights",
         "predictive_logpdf",
@@ -62,6 +66,15 @@ def module_source(prior: ConjugatePrior, report: Document) -> str:
     if aliases:
         body += "\n\n# The model's symbols hide these names inside its functions.\n"
         body += "".join(f"{new} = {name}\n" for new, name in sorted(aliases.items()))
+    # The user's text joins the source last, where no rewriting can reach it.
+    pieces = textwrap.wrap(
+        canonical(prior.model.text), 40, drop_whitespace=False, break_on_hyphens=False
+    )
+    literal = "".join(f"    {json.dumps(piece, ensure_ascii=False)}\n" for piece in pieces)
+    body = body.replace(
+        "_MODEL = MODEL",
+        f"_MODEL = (\n{literal})" if len(pieces) > 1 else f"_MODEL = {literal.strip()}",
+    )
     header = template("header.py.j2").render(
         docstring=_docstring(report),
         version=__version__,

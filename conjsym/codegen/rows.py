@@ -12,13 +12,15 @@ from conjsym.algebra.space import Domain
 from conjsym.algebra.text import condition_text, text
 from conjsym.codegen.array_context import sum_over_rows
 from conjsym.codegen.scope import Check, Scope
+from conjsym.language.model import Model
 from conjsym.priors.attainable import inequalities
+from conjsym.priors.conjugate import ConjugatePrior
 from conjsym.priors.summary import Moments
 
 
 def row_context(scope: Scope) -> dict[str, Any]:
     model, summary = scope.model, scope.prior.summary
-    domains = row_domains(scope)
+    domains = row_domains(model)
     support = scope.membership(domains) + further_conditions(scope)
     covariates = {s: domains[s] for s in model.columns if s not in model.data}
     one_row = summary.of_one_row()
@@ -27,7 +29,7 @@ def row_context(scope: Scope) -> dict[str, Any]:
         *(each.square.vector for each in summary.scatters),
         *model.row_space.all_conditions(),
         *model.gaps,
-        *_vanishing(scope),
+        *vanishing_terms(scope.prior),
     )
     in_rows = sp.Tuple(*(e for e in used if e.has(*model.columns)))
     known_space = model.space.only(scope.prior.knowns)
@@ -50,9 +52,8 @@ def row_context(scope: Scope) -> dict[str, Any]:
     }
 
 
-def row_domains(scope: Scope) -> dict[Symbol, Domain]:
+def row_domains(model: Model) -> dict[Symbol, Domain]:
     """Angles in data may run from -pi or from 0."""
-    model = scope.model
     domains = {
         column: domain for column, domain in model.row_space.items() if column in model.columns
     }
@@ -63,12 +64,12 @@ def row_domains(scope: Scope) -> dict[Symbol, Domain]:
     return domains
 
 
-def _vanishing(scope: Scope) -> list[Expr]:
+def vanishing_terms(prior: ConjugatePrior) -> list[Expr]:
     """The terms of log h that are infinite at some row of the domain, where the density is 0."""
-    model = scope.model
+    model = prior.model
     return [
         term
-        for term in sp.Add.make_args(scope.prior.factorization.log_base)
+        for term in sp.Add.make_args(prior.factorization.log_base)
         if any(
             log.has(*model.columns)
             and not rank_of(log)
@@ -86,7 +87,7 @@ def further_conditions(scope: Scope) -> list[Check]:
         tests = " | ".join(f"({scope.show.condition(b.opposite)})" for b in brackets)
         words = " or ".join(condition_text(b.opposite) for b in brackets)
         checks.append(Check(tests[1:-1] if len(brackets) == 1 else tests, words))
-    if terms := _vanishing(scope):
+    if terms := vanishing_terms(scope.prior):
         checks.append(Check(f"{scope.show(sp.Add(*terms))} > -np.inf", "a density above 0"))
     return checks
 
@@ -131,10 +132,15 @@ def _described(scope: Scope, field: Symbol) -> dict[str, Any]:
                 if field == each.mean
                 else "the sum of the outer products of the deviations of {} from its mean"
             )
+            what = (
+                f"the upper triangular root of {what}"
+                if each.is_root and field != each.mean
+                else what
+            )
             weighted = f", weighted by {text(each.square.weight)}" * (each.square.weight != 1)
             entry |= {
                 "meaning": what.format(text(each.square.vector)) + weighted,
-                "additive": field != each.mean,
+                "additive": field != each.mean and not each.is_root,
             }
     return entry | {"sign": "-1" if entry["additive"] else "1"}
 
@@ -150,7 +156,9 @@ def _summarize(scope: Scope) -> list[str]:
         square = each.square
         vector = sp.Mul(*square.weight.atoms(fn.Bracket)) * square.vector
         arguments = show.each([vector, each.total, *[square.weight] * (square.weight != 1)])
-        lines.append(f"{each.mean}, {each.scatter} = rows.scatter({arguments})")
+        lines.append(
+            f"{each.mean}, {each.scatter} = rows.scatter{'_root' * each.is_root}({arguments})"
+        )
     for block in summary.moments:
         mask = sp.Mul(*block.weight.atoms(fn.Bracket))
         weight = f", {show(block.weight)}" if block.weight != 1 else ""
@@ -190,7 +198,10 @@ def _merge(scope: Scope) -> list[str]:
         lines += [
             f"share, gap = _ratio(second.{total}, {total}), second.{mean} - first.{mean}",
             f"{mean} = first.{mean} + share * gap",
-            f"{s} = first.{s} + second.{s} + first.{total} * share * _outer(gap, gap)",
+            f"{s} = _merged_roots(first.{s}, second.{s}, first.{total} * share, gap, "
+            f"second.{total} >= 0)"
+            if each.is_root
+            else f"{s} = first.{s} + second.{s} + first.{total} * share * _outer(gap, gap)",
         ]
     for s, extreme in summary.extremes.items():
         lines.append(
@@ -221,7 +232,7 @@ def _attainable(scope: Scope) -> list[Check]:
     checks = [Check(f"{count} >= 0", f"{count} >= 0")]
     additive = [*summary.sums, *(s for block in summary.moments for s in block.scatter.values())]
     checks += [Check(f"({count} > 0) | ({s} == 0)", f"{s} = 0 when {count} = 0") for s in additive]
-    for each in summary.scatters:
+    for each in (each for each in summary.scatters if not each.is_root):
         least = f"np.linalg.eigvalsh({each.scatter})[0] >= -1e-8 * np.trace({each.scatter})"
         checks.append(Check(least, f"{each.scatter} positive semidefinite"))
     for symbol, extreme in summary.extremes.items():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
@@ -9,9 +10,9 @@ from sympy import Expr, Symbol, oo
 
 from conjsym import limits
 from conjsym.algebra import functions as fn
-from conjsym.algebra.arrays import has_arrays
+from conjsym.algebra.arrays import Dimension, Summed, at_size_one, has_arrays
 from conjsym.algebra.evaluate import FAST, Point, real_value, value
-from conjsym.algebra.expand import expand_logs, log_of, rebuild, terms_in
+from conjsym.algebra.expand import expand_logs, is_zero, log_of, rebuild, terms_in
 from conjsym.algebra.space import Domain, Space
 from conjsym.algebra.text import condition_text, domain_text, listing, text
 from conjsym.errors import Span, SpecError, Undecidable
@@ -90,15 +91,14 @@ def _domains(space: Space, symbols: set[Symbol]) -> str:
 
 def check_mass(pieces: Sequence[Piece], data: Sequence[Symbol], space: Space, span: Span) -> bool:
     """Refuse a clear miss of 1. Returns whether the mass was confirmed."""
+    if has_arrays(sp.Tuple(*space)):
+        return _check_array_mass(pieces, data, space, span)
     try:
         total = log_mass(pieces, data)
     except Undecidable:
         return False
     others = space.only(s for s in space if s not in data)
-    # Numbers can check a formula with arrays only at size 1, where a simplex or sphere is trivial.
-    verified = not has_arrays(sp.Tuple(*space)) or total == 0
-    if any(domain.array in ("simplex", "unit_vector", "label") for domain in space.values()):
-        return verified
+    verified = True
     for point in others.points(3) + others.points(0 if total.has(fn.LogTotal) else 12, seed=1):
         found = float(real_value(total, point))
         verified &= not math.isnan(found)
@@ -120,6 +120,40 @@ def check_mass(pieces: Sequence[Piece], data: Sequence[Symbol], space: Space, sp
                 "`=`.",
             )
     return verified
+
+
+def _check_array_mass(
+    pieces: Sequence[Piece], data: Sequence[Symbol], space: Space, span: Span
+) -> bool:
+    """By the table, for every size; failing that, by numbers at size 1, which confirms nothing."""
+    with suppress(Undecidable):
+        whole = {Summed(s): sp.S.One for s, domain in space.items() if domain.array == "simplex"}
+        total = log_mass(pieces, data).xreplace(whole)
+        if is_zero(total):
+            return True
+        if not has_arrays(total) and any(
+            abs(real_value(total, {**point, **dict.fromkeys(total.atoms(Dimension), 2)}))
+            > _TOLERANCE
+            for point in space.points(3)
+        ):
+            raise SpecError(
+                f"the formula's total mass is {text(exponentiate(total))}, not 1",
+                span,
+                "Check the constant, which may need size(x), or write `propto` for `=`.",
+            )
+    if all(domain.array not in ("simplex", "unit_vector", "label") for domain in space.values()):
+        twins = {s: Symbol(s.name, **s.assumptions0) for s in space}
+
+        def plain(own: Space) -> Space:
+            domains = {twins[s]: replace(d.substitute(twins), array="") for s, d in own.items()}
+            return Space({s: replace(d, low=at_size_one(d.low)) for s, d in domains.items()})
+
+        scalar = [
+            Piece(p.conditions, at_size_one(p.log_density).xreplace(twins), plain(p.space))
+            for p in pieces
+        ]
+        check_mass(scalar, [twins[datum] for datum in data], plain(space), span)
+    return False
 
 
 def normalize(

@@ -51,6 +51,18 @@ def conditions_of(clause: PriorClause) -> list[Expr]:
     return [fn.Less(0, weight) for weight in weights]
 
 
+def at_point_masses(clauses: list[PriorClause], conditions: list[Expr]) -> list[Expr]:
+    """A point mass at a symbol must lie in the parameter's domain, like any other value."""
+    atoms = [atom.args for clause in clauses for atom in clause.formula.atoms(fn.Equal)]
+    return [
+        c.xreplace({p: place})
+        for p, place in atoms
+        if not place.is_number
+        for c in conditions
+        if c.has(p)
+    ]
+
+
 def read_prior(clause: PriorClause, final: Callable[[Expr], Expr], space: Space) -> OwnPrior:
     parameters = tuple(map(final, clause.parameters))
     if clause.base:

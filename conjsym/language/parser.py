@@ -25,6 +25,7 @@ def read_model(text: str) -> Model:
     kinds = domains.kinds_of(said, found)
     required = domains.argument_conditions(said, kinds)
     required += [condition for prior in said.priors for condition in own_prior.conditions_of(prior)]
+    required += own_prior.at_point_masses(said.priors, [*required, *said.conditions])
     support, formula = pieces.split_brackets(said.formula)
     if formula == 0:
         raise SpecError("the density is zero everywhere", said.span)
@@ -33,6 +34,8 @@ def read_model(text: str) -> Model:
     twins = domains.with_assumptions(domains.solve(said, kinds, plain), found, said.parameters)
     model = _Assembly(said, twins, Space({twins[s]: kind for s, kind in kinds.items()}), text)
     implied = [model.final(c) for c in required + support]
+    for each in (formula, *(prior.formula for prior in said.priors)):
+        shapes.require_number(model.final(each), said)
     return model.finish(model.final(formula), implied, [model.final(c) for c in declared])
 
 

@@ -8,6 +8,8 @@ from sympy import Expr, S, Symbol
 
 from conjsym.algebra import arrays
 from conjsym.algebra.space import Domain
+from conjsym.algebra.text import text
+from conjsym.errors import SpecError
 from conjsym.language.clauses import Statement
 
 # Each kind, with the domain of one entry. That of a matrix is what it has at size 1.
@@ -20,6 +22,18 @@ KINDS = {
     "matrix": Domain(S.Zero, array="matrix"),
     "label": Domain(S.Zero, low_closed=True, integer=True, array="label"),
 }
+_RANKS = {
+    arrays.Dot: [1, 1],
+    arrays.Summed: [1],
+    arrays.Trace: [2, 2],
+    arrays.Bilinear: [1, 2, 1],
+    arrays.Inverse: [2],
+    arrays.LogDet: [2],
+}
+_NOTATION = (
+    "Matrices can be added, and scaled by numbers. For the rest use quad(v, M), trace(A, B), "
+    "inv(M) and det(M)."
+)
 _SIZE_NAMES = ("d", "d2", "d3", "d4", "d5", "d6", "d7", "d8")
 
 
@@ -47,6 +61,17 @@ def infer_shapes(said: Statement) -> dict[Symbol, Shape]:
     scalars |= {
         b.value for use in said.all_uses for b in use.bindings if b.argument.kind not in KINDS
     }
+    for use in (use for use in said.all_uses if use.density.kind in KINDS):
+        if kinds.get(use.subject, use.density.kind) != use.density.kind and use in said.uses:
+            raise said.fail(
+                use.subject,
+                f"{use.density.name} gives {use.subject} a domain of its own, and an array's "
+                "cannot be narrowed",
+                "Remove the declaration.",
+            )
+        for binding in use.bindings:
+            if binding.argument.kind in ("simplex", "unit_vector") and not binding.value.is_Symbol:
+                raise binding.node.fail(f"{binding.argument.meaning} must be a plain symbol")
     for value, kind in slots:
         for term in sp.Add.make_args(value):
             symbol = _array_in(term, kinds, scalars, said)
@@ -130,12 +155,44 @@ def _with_sizes(kinds: dict[Symbol, str], said: Statement) -> dict[Symbol, Shape
     return shapes
 
 
+def _misuse(node: Expr) -> str:
+    """Arithmetic on arrays is entry by entry, which nobody means of a matrix."""
+    ranks = [arrays.rank_of(part) for part in node.args if isinstance(part, Expr)]
+    wanted = _RANKS.get(node.func)
+    if wanted is not None and ranks != wanted:
+        return "has an argument of the wrong kind: a number, vector or matrix in another's place"
+    if isinstance(node, arrays.Dot | arrays.Bilinear):
+        for vector in (node.args[0], node.args[-1]):
+            numbers = [term for term in sp.Add.make_args(vector) if not arrays.rank_of(term)]
+            if numbers and (len(vector.args) > 2 or not numbers[0].is_number):
+                return f"has the number {text(numbers[0])} where a vector belongs"
+    if 2 in ranks and not isinstance(node, arrays.ArrayFunction):
+        scaled, added = node.is_Mul and sum(ranks) == 2, node.is_Add and set(ranks) == {2}
+        return "" if scaled or added else "is no matrix arithmetic that conjsym reads"
+    return ""
+
+
+def require_number(formula: Expr, said: Statement) -> None:
+    if arrays.rank_of(formula):
+        raise SpecError(
+            "this density is an array, not one number",
+            said.span,
+            "Multiply its entries with prod(...), or use a density for vectors.",
+        )
+
+
 def settle(e: Expr, said: Statement) -> Expr:
     """Once the shapes are known, dot products and traces are sums of entries."""
     for node in e.atoms(arrays.Size, arrays.Summed, arrays.Dot):
         if not arrays.rank_of(sp.Mul(*node.args)):
             culprit = min(node.free_symbols, key=str, default=said.data[0])
             raise said.fail(culprit, f"{node.spelt} needs a vector", f"Declare `vector {culprit}`.")
+    for node in sp.preorder_traversal(e):
+        if fault := _misuse(node):
+            culprit = min(
+                node.free_symbols, key=lambda s: (-arrays.rank_of(s), s.name), default=said.data[0]
+            )
+            raise said.fail(Symbol(culprit.name, real=True), f"{text(node)} {fault}", _NOTATION)
     return e.replace(
         lambda node: isinstance(node, arrays.Dot | arrays.Trace),
         lambda node: arrays.Summed(sp.Mul(*node.args)),

@@ -53,6 +53,14 @@ def parse(text: str) -> list[Node]:
     return [parse_clause(clause, start) for start, clause in _clauses(text)]
 
 
+def canonical(text: str) -> str:
+    """The model less its comments and spacing. Saved priors are matched by it: never change it."""
+    clauses = (
+        re.sub(r"(?<!\w) | (?!\w)", "", " ".join(clause.split())) for _, clause in _clauses(text)
+    )
+    return ";".join(clauses)
+
+
 def _clauses(text: str) -> Iterator[tuple[int, str]]:
     """Cut at ';' and at line ends, except inside brackets or beside an operator."""
     text = re.sub(r"#[^\r\n]*|[\ufeff\u200b]", lambda found: " " * len(found[0]), text)

@@ -79,6 +79,10 @@ def linear_predictive(
     if found is None or any(kind.array for kind in kinds.values()):
         return None
     values = {centre: Summed(covariates * loc), leverage: Leverage(root, covariates)}
-    return replace(
-        found, arguments=tuple(argument.xreplace(values) for argument in found.arguments)
+    # With the leverage cancelled from below the line, a row of zeros has a predictive too.
+    is_scale = found.family is families.STUDENT_T
+    arguments = (
+        a if not a.has(leverage) else sp.sqrt(sp.factor(a**2)) if is_scale else sp.factor(a)
+        for a in found.arguments
     )
+    return replace(found, arguments=tuple(argument.xreplace(values) for argument in arguments))

@@ -15,6 +15,7 @@ from conjsym.algebra.space import Domain, Space, candidates
 from conjsym.algebra.text import condition_text, text
 from conjsym.errors import Undecidable
 from conjsym.integrals import array_families, families
+from conjsym.integrals.families import Family
 from conjsym.integrals.match import Match, match, unmatched
 from conjsym.priors.propriety import for_all, positive
 from conjsym.priors.symbols import Intermediate, Names
@@ -138,6 +139,8 @@ class Integrand:
     kinds: dict[Symbol, Domain]  # each parameter's own domain, apart from the others
     bounds: tuple[Expr, ...]  # brackets that tie parameters to each other or to hyperparameters
 
+    avoided: tuple[Family, ...] = ()  # entries of the table that are not to be used
+
     def space(self, order: Sequence[Symbol]) -> Space:
         domains = {**self.fixed, **{p: self.kinds[p] for p in order}}
         return solve_region(domains, [*self.fixed.conditions, *self.bounds])
@@ -230,7 +233,7 @@ def _steps(
         if any(condition.has(parameter) for condition in space.conditions):
             continue
         link = match(integrand.log_kernel, parameter, space)
-        if link is None or not _serves(link, parameters, space):
+        if link is None or link.family in integrand.avoided or not _serves(link, parameters, space):
             continue
         if link.family.integral not in _GAUSSIAN or link.truncated:
             postponed.append((link, space))
@@ -297,6 +300,7 @@ def _step(
     rest = integrand_of(
         remainder, outside, others, outside.only(integrand.fixed).with_domains(signs)
     )
+    rest = replace(rest, avoided=integrand.avoided)
     swap = (
         link.log_total_by_quadrature - expand_logs(link.log_total, space)
         if link.convenient and not others

@@ -26,6 +26,16 @@ def closed_under_sampling(factorization: Factorization, chain: Chain) -> bool | 
         return None
     if model.has_arrays:
         return _same_families(model, chain)
+    for prior in (prior for prior in model.priors if not prior.is_named):
+        # Rows move the prior without end, which a bounded or periodic symbol cannot follow.
+        waves = prior.log_density.atoms(sp.sin, sp.cos)
+        for symbol in prior.symbols:
+            bounded = not (model.space[symbol].high - model.space[symbol].low).has(sp.oo)
+            circling = any(wave.has(symbol) and not wave.has(*model.parameters) for wave in waves)
+            if circling or (
+                bounded and len(prior.families) == 1 and not prior.log_density.has(sp.cos)
+            ):
+                return False
     families = [sp.S.One]
     for prior in model.priors:
         families = [family * part for family in families for part in prior.families]

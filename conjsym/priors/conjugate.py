@@ -16,6 +16,7 @@ from conjsym.analysis.factorization import Factorization, factorize
 from conjsym.analysis.identifiability import Identifiability, identifiability_of
 from conjsym.analysis.separation import separate
 from conjsym.errors import SpecError
+from conjsym.integrals.families import GENERALIZED_INVERSE_GAUSSIAN
 from conjsym.integrals.match import Match
 from conjsym.language.model import Model
 from conjsym.priors.array_laws import linear_predictive
@@ -126,7 +127,17 @@ def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
             fixed,
             summary.bounds,
         )
+        # Bessel's K needs a positive total of some rows, and the user's own prior has had none.
+        has_density = any(not prior.base for prior in model.priors)
         chain = eliminate(integrand, names)
+        empty = dict.fromkeys(summary.fields, sp.S.Zero)
+        if has_density and any(c.xreplace(empty) == 0 for c in chain.conditions):
+            integrand = replace(integrand, avoided=(GENERALIZED_INVERSE_GAUSSIAN,))
+            chain = (
+                eliminate(integrand, names)
+                if any(link.family in integrand.avoided for link in chain.links)
+                else chain
+            )
         return integrand, replace(chain, conditions=tuple(needed(chain.conditions, perhaps_empty)))
 
     some_rows = summary.space(model, some_rows=True)

@@ -44,6 +44,11 @@ def starting_at_own_prior(
     inverses = {field: change for field, change in changes.items() if change is not None}
     if len(inverses) != len(own):
         return None
+    for field, change in inverses.items():
+        # An update may take a field anywhere in its family, so the user's symbol must reach there.
+        mine, whole = model.space[change.variable], textbook.integrand.fixed[field]
+        if change.image(mine.low, mine.high) != (whole.low, whole.high):
+            return None
     values = {field: initial[field] for field in taken}
 
     def restated(formulas: dict[Symbol, Expr]) -> dict[Symbol, Expr]:

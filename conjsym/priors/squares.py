@@ -17,6 +17,7 @@ from conjsym.algebra.arrays import (
 from conjsym.algebra.expand import gather, is_centred_square, rebuild, split
 from conjsym.algebra.least_squares import OfRows, Residuals
 from conjsym.algebra.space import Domain
+from conjsym.errors import Undecidable
 from conjsym.language.model import Model, Piece, Unknown
 
 
@@ -117,6 +118,11 @@ def stack_coefficients(model: Model) -> Model:
         pieces = tuple(map(rewrite, model.pieces))
         if any(piece.log_density.has(*parts) for piece in pieces):
             continue
+        if any(prior.log_density.has(*parts) for prior in model.priors):
+            raise Undecidable(
+                f"a prior on only part of the coefficients {', '.join(map(str, parts))} is not "
+                "handled: put a column of ones among the covariates, and one prior on the vector"
+            )
         parameters = tuple(dict.fromkeys(whole if p in parts else p for p in model.parameters))
         return replace(
             model,

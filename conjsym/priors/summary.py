@@ -39,12 +39,19 @@ class Moments:
 
 @dataclass(frozen=True)
 class Scatter:
-    """The same for one vector of the row: its mean, and the matrix of its deviations' products."""
+    """The same for one vector of the row: its mean, and the matrix of its deviations' products.
+
+    A regression keeps that matrix's triangular root, since its coefficients need every digit.
+    """
 
     square: Square
     total: Symbol
     mean: Symbol
     scatter: Symbol
+
+    @property
+    def is_root(self) -> bool:
+        return self.square.matrix is None
 
 
 @dataclass(frozen=True)
@@ -180,7 +187,12 @@ def summarize(factorization: Factorization, names: Names) -> Summary:
     scatters = []
     for square in squares:
         vector = square.vector
-        fields = total("mean", vector), total("scatter", vector, like=Outer(vector, vector))
+        fields = (
+            total("mean", vector),
+            total(
+                "root" if square.matrix is None else "scatter", vector, like=Outer(vector, vector)
+            ),
+        )
         scatters.append(Scatter(square, totals[square.weight], *fields))
         kernel += square.summed(totals[square.weight], *fields)
     extremes = {

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from conjsym.runtime.formulas import _ratio
+from conjsym.runtime.linear_algebra import _root_of_rows
 from conjsym.runtime.rows import _BLOCK, _group_count, _Rows
 from conjsym.runtime.shapes import _agree_on_sizes, _Shape
 from conjsym.runtime.values import Real, _Conditions, _numeric, _quietly
@@ -33,14 +34,25 @@ class _ArrayRows(_Rows):
             float
         )
 
-    def scatter(self, vectors: Real, total: Real, factor: Real = 1) -> tuple[Real, Real]:
-        """The mean, and the sum of the outer products of the deviations from it."""
+    def _centred(self, vectors: Real, total: Real, factor: Real) -> tuple[Real, Real]:
+        """The mean, and the deviations from it, each times the root of its weight."""
         # Measured from the first row, a column that never changes has no deviation at all.
         origin = vectors[0] if self.length else np.zeros(vectors.shape[1])
-        deviations = vectors - origin
+        deviations, weights = vectors - origin, self._weights(factor)
         offset = _ratio(self.sum_arrays(deviations, factor), total)
         deviations -= offset
-        return (origin + offset) * (total > 0), self.sum_outer(deviations, deviations, factor)
+        if weights is not None:
+            deviations *= np.sqrt(weights)[:, None]
+        return (origin + offset) * (total > 0), deviations
+
+    def scatter(self, vectors: Real, total: Real, factor: Real = 1) -> tuple[Real, Real]:
+        """The mean, and the sum of the outer products of the deviations from it."""
+        mean, deviations = self._centred(vectors, total, factor)
+        return mean, deviations.T @ deviations
+
+    def scatter_root(self, vectors: Real, total: Real, factor: Real = 1) -> tuple[Real, Real]:
+        mean, deviations = self._centred(vectors, total, factor)
+        return mean, _root_of_rows(deviations)
 
 
 class _Table:
@@ -108,7 +120,7 @@ class _Table:
     ) -> Iterator[tuple[_ArrayRows, list[Real]]]:
         """Each block, checked, with its columns and then the constants."""
         width = sum(int(np.prod(column.shape[1:])) for column in self.columns.values())
-        step = max(256, 2 * _BLOCK // width)
+        step = max(256, 4 * _BLOCK // width)
         for start in range(0, max(self.length, 1), step):
             block = {name: self._block(name, start, step) for name in self.columns}
             weights = block.pop("row weights", None)

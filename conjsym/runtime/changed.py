@@ -67,7 +67,7 @@ class _Mapped(Distribution):
         return self._forward(self.base._draw(shape, rng))
 
     def _nodes(self, level: int, ndim: int) -> _Nodes:
-        nodes = self.base._nodes(level, ndim)
+        nodes: _Nodes = self.base._nodes(level, ndim)
         return nodes._replace(points=self._forward(nodes.points))
 
     def _log_below(self, x: Real) -> Real:
@@ -337,4 +337,4 @@ class _Circular(Distribution):
         return _wrapped(self.base._draw(shape, rng), self.start)
 
     def _nodes(self, level: int, ndim: int) -> _Nodes:
-        return self.base._nodes(level, ndim)
+        return _Nodes(*self.base._nodes(level, ndim))

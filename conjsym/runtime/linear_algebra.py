@@ -104,22 +104,40 @@ def _log_multigamma(a: Real, size: int) -> Real:
 
 def _anchored(root: Real, centre: Real) -> Real:
     """The system [A b] of |root (v - centre)|^2."""
-    return np.column_stack([root, root @ centre])
+    return np.column_stack([root, root @ np.broadcast_to(centre, len(root))])
 
 
-def _system_of_rows(total: float, mean: Real, scatter: Real) -> Real:
-    """A system with the same sum of squares as the rows: a root of their scatter, and their mean.
+def _system_of_rows(total: float, mean: Real, root: Real) -> Real:
+    """A system with the same sum of squares as the rows: their mean, and a root of their scatter.
 
     The mean stays a row of its own. Adding it to the scatter would square the condition number.
     """
-    centre = np.sqrt(total) * mean[None]
+    return np.vstack([np.sqrt(total) * mean, root[root.any(axis=1)]])
+
+
+def _root_of_rows(deviations: Real) -> Real:
+    """The triangular R with R'R = D'D: by Cholesky where that keeps 10 digits, else by QR."""
+    scatter = deviations.T @ deviations
+    root, varying = np.zeros_like(scatter), np.ix_(*[np.diagonal(scatter) > 0] * 2)
     if not scatter.any():
-        return centre
-    scale = np.sqrt(np.maximum(np.diagonal(scatter), 0))
-    divisor = np.where(scale > 0, scale, 1)
-    spreads, axes = np.linalg.eigh(scatter / _outer(divisor, divisor))
-    kept = spreads > 4e-16 * len(mean) * spreads[-1]
-    return np.vstack([centre, np.sqrt(spreads[kept, None]) * axes.T[kept] * scale])
+        return root
+    if _definiteness(scatter[varying]) < 1e-5:
+        return _pooled(1.0, deviations)
+    root[varying] = _root(scatter[varying])
+    return root
+
+
+def _merged_roots(first: Real, second: Real, weight: float, gap: Real, adding: bool) -> Real:
+    """Chan's rule for the roots of two scatters."""
+    if adding:
+        return _pooled(1.0, first, 1.0, second, weight, gap[None])
+    scale = np.linalg.norm(first, axis=0)
+    scale += scale == 0
+    rest = first.T @ first - second.T @ second + weight * _outer(gap, gap)
+    spreads, axes = np.linalg.eigh(rest / _outer(scale, scale))
+    if spreads[0] < -1e-7:
+        raise ValueError("these rows were not among those")
+    return _pooled(1.0, np.sqrt(np.where(spreads > 1e-14, spreads, 0))[:, None] * axes.T * scale)
 
 
 def _pooled(*weights_and_systems: Real) -> Real:
@@ -131,11 +149,16 @@ def _pooled(*weights_and_systems: Real) -> Real:
     pooled = np.zeros((width, width), order="F")
     for weight, system in zip(weights_and_systems[::2], weights_and_systems[1::2], strict=True):
         if not pooled.any() and not np.tril(system, -1).any():
-            pooled[: len(system)] = np.sqrt(weight) * system[:width]
+            pooled[: min(len(system), width)] = np.sqrt(weight) * system[:width]
         else:
             pooled = scipy.linalg.lapack.dtpqrt(
                 0, min(width, 16), pooled, np.sqrt(weight) * system
             )[0]
+    # What is left of a column that the earlier ones explain exactly is only rounding.
+    left = np.diagonal(pooled)
+    np.fill_diagonal(
+        pooled, np.where(np.abs(left) > 2e-15 * np.linalg.norm(pooled, axis=0), left, 0)
+    )
     return np.triu(pooled) * np.where(np.diagonal(pooled) < 0, -1.0, 1.0)[:, None]
 
 

@@ -172,7 +172,9 @@ class _Compound(Distribution):
 
     given: Callable[[_Pick], Any]
     exact_logpdf: Callable[[Real], Real] | None = None
-    _rules: dict[tuple[int, int], Any] = field(default_factory=dict, repr=False)
+    _rules: dict[tuple[int, int], tuple[Any, Real, Real, int]] = field(
+        default_factory=dict, repr=False
+    )
 
     @_quietly
     def _rule(self, level: int, ndim: int) -> tuple[Any, Real, Real, int]:
@@ -184,8 +186,8 @@ class _Compound(Distribution):
         ndim = max(np.ndim(x), self._ndim)
 
         def at_level(level: int) -> tuple[Real, Real, Real, int]:
-            part, *rule = self._rule(level, ndim)
-            return of(part) + floor, *rule  # type: ignore[return-value]
+            part, log_weights, rim, depth = self._rule(level, ndim)
+            return of(part) + floor, log_weights, rim, depth
 
         return _converge(at_level) - floor
 

@@ -24,6 +24,7 @@ from conjsym.runtime.linear_algebra import (
     _squared_length,
     _trace_of_solution,
 )
+from conjsym.runtime.shapes import _is_shares
 from conjsym.runtime.values import Real, _generator, _quietly, _where
 
 
@@ -242,7 +243,9 @@ class _Dirichlet(ArrayDistribution):
     def logpdf(self, x: Real) -> Real:
         a = self.concentration
         heights = scipy.special.xlogy(a - 1, x) - scipy.special.gammaln(a)
-        return heights.sum(-1) + scipy.special.gammaln(a.sum(-1))
+        return _where(
+            _is_shares(np.asarray(x)), heights.sum(-1) + scipy.special.gammaln(a.sum(-1)), -np.inf
+        )
 
     def mean(self) -> Real:
         return self._entries().mean()

@@ -135,11 +135,18 @@ class _ArrayRecord:
         record._values, record._members = tuple(map(_sealed, values)), ()
         return record
 
-    def _load(self, *given: Any) -> None:
+    def _load(self, *given: Any, **stated: Any) -> None:
         values: dict[str, Real] = {
             n: v if v is None else _real(n, v) for n, v in zip(self._names, given, strict=True)
         }
-        sizes = _agree_on_sizes(values, self._shapes, {})
+        if any(
+            not np.all(np.equal(size, int(np.max(size)))) or np.min(size) < 1
+            for size in stated.values()
+        ):
+            raise ValueError(f"a size must be one positive whole number: {stated}")
+        sizes = _agree_on_sizes(
+            values, self._shapes, {n: (int(np.max(s)), f"{n} is {s}") for n, s in stated.items()}
+        )
         spare = {
             n: np.shape(v)[: np.ndim(v) - self._shapes.get(n, _Shape()).rank]
             for n, v in values.items()
@@ -150,7 +157,7 @@ class _ArrayRecord:
         if batches:
             members = [_blank(type(self)) for _ in range(max(batches.values())[0])]
             for i, member in enumerate(members):
-                member._load(*(v[i] if n in batches else v for n, v in values.items()))
+                member._load(*(v[i] if n in batches else v for n, v in values.items()), **stated)
             self.__setstate__(self.concatenate(members).__getstate__())
             return
         for name, value in values.items():
@@ -163,11 +170,15 @@ class _ArrayRecord:
             if value is not None:
                 _require_kind(name, value, self._shapes.get(name, _Shape()).kind)
         own = [v if v is None else v.copy() for v in values.values()]
-        self.__setstate__(((*own, *(sizes.get(name, (0,))[0] for name in self._size_names)), ()))
+        self.__setstate__(((*own, *(sizes[name][0] for name in self._size_names)), ()))
         self._check()
 
     def _known_sizes(self) -> dict[str, tuple[int, str]]:
-        return _agree_on_sizes(dict(zip(self._names, self._values, strict=False)), self._shapes, {})
+        shown = _agree_on_sizes(
+            dict(zip(self._names, self._values, strict=False)), self._shapes, {}
+        )
+        stored = zip(self._size_names, self._values[len(self._names) :], strict=True)
+        return {n: (int(np.max(s)), f"the size {n} is {np.max(s)}") for n, s in stored} | shown
 
     def __len__(self) -> int:
         if not self._members:

@@ -1,0 +1,35 @@
+"""Reading a model from a file, and writing a result to one."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from conjsym import limits
+from conjsym.errors import SpecError
+
+
+def read_text(path: str) -> str:
+    from charset_normalizer import from_bytes
+
+    with open(sys.stdin.fileno() if path == "-" else path, "rb") as file:
+        content = file.read(4 * limits.CHARACTERS + 8)
+    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if decoded is None:
+        raise SpecError(f"{path} is not text: save it as UTF-8")
+    return str(decoded)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace the file in one step, so that a failure leaves what was there."""
+    target = path.resolve()
+    if not target.parent.is_dir():
+        raise ValueError(f"there is no folder {path.parent}")
+    if target.exists() and not target.is_file():  # a folder fails here; a device is not replaced
+        path.write_text(text, encoding="utf-8")
+        return
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        draft = Path(folder, target.name)
+        draft.write_text(text, encoding="utf-8", newline="\n")
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)

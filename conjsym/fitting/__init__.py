@@ -1,0 +1,1 @@
+"""`conjsym fit`: from data files to a table of posteriors."""
