@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import io
+import math
 import runpy
 from collections.abc import Iterable
 from functools import cache
@@ -17,13 +18,14 @@ from conjsym import pictures
 from conjsym.derivation import Derivation
 from conjsym.report.document import Inline
 from conjsym.report.formats import inline_markdown
-from conjsym.report.notation import PriorNotation
+from conjsym.report.notation import PriorNotation, law
+from conjsym.report.steps_own_prior import base_call
 from conjsym.report.steps_prior import textbook_law
 from conjsym.report.summary import index_update
+from conjsym.report.tidy import tidied
 
 HERE = Path(__file__).parent
 STUDIES = sorted((HERE / "studies").glob("*.py"))
-IMAGINED_ROWS = 4  # of an entry's rows, these make the prior in its picture
 
 INTRODUCTION = """\
 # Gallery
@@ -35,6 +37,8 @@ Each page has a model, its worked derivation and a link to its generated module.
 ![The steps of a derivation, and what each rests on](pictures/steps.png)
 
 In the tables, a prior with no name is DeGroot's: the likelihood of imagined rows, normalized.
+Where the model gives its own prior, q is that prior's density, and the Prior column is the law
+after n rows.
 """
 
 
@@ -52,10 +56,12 @@ def page(entry: Entry) -> str:
     parts = [f"# {entry.title}", links, entry.note, working.rstrip()]
     if entry.rows:
         known = "".join(f", with `{name} = {value}`" for name, value in entry.known.items())
+        first = (
+            f" The first {entry.imagined} are the prior's imagined rows, and the rest update it."
+        )
         parts += [
             "## In pictures",
-            f"The rows are made up{known}. The first {IMAGINED_ROWS} are the prior's imagined "
-            "rows, and the rest update it.",
+            f"The rows are made up{known}." + first * bool(entry.imagined),
             f"![The prior, the posterior and the predictive](../pictures/{entry.name}.png)",
         ]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -82,12 +88,23 @@ def cells(derivation: Derivation) -> list[str]:
         statistic if kind == "sum" else notation.over_rows(kind, statistic)
         for kind, statistic in zip(notation.kinds, notation.statistics, strict=True)
     )
+    if (
+        not derivation.prior.textbook
+        and derivation.model.priors
+        and derivation.prior.chain.is_named
+    ):
+        laws = (law(link, notation.imagined) for link in derivation.prior.degroot.links)
+        return [statistics, listed(laws), listed([index_update(notation)])]
     if not derivation.prior.textbook:
-        kernel = inline_markdown(document, "proportional to ", notation.kernel)
+        base = [base_call(notation, own) for own in derivation.model.priors]
+        kernel = inline_markdown(
+            document, "proportional to ", tidied(math.prod(base, start=notation.kernel))
+        )
         return [statistics, kernel, listed([index_update(notation)])]
     links = derivation.prior.chain.links
     laws = (textbook_law(link, notation, notation.fields) for link in links)
-    return [statistics, listed(laws), listed(notation.updates())]
+    where = notation.centred_by_rows() if derivation.model.has_arrays else []
+    return [statistics, listed(laws), listed([*notation.updates(), *where])]
 
 
 def index() -> str:
@@ -151,8 +168,12 @@ def picture(entry: Entry) -> Any:
         return {name: c[rows] if np.ndim(c) else c for name, c in entry.rows.items()}
 
     module = derived(entry.spec).load()
-    prior = module.Prior.from_observations(**part(slice(IMAGINED_ROWS)), **entry.known)
-    return pictures.plot(prior, **part(slice(IMAGINED_ROWS, None)))
+    prior = (
+        module.Prior.from_observations(**part(slice(entry.imagined)), **entry.known)
+        if entry.imagined
+        else module.Prior(**entry.known)
+    )
+    return pictures.plot(prior, **part(slice(entry.imagined, None)))
 
 
 def save(figure: Any, path: Path) -> None:

@@ -14,6 +14,8 @@ class Entry:
     # Made-up rows and known constants for the picture. With no rows there is no picture.
     rows: Mapping[str, Any] = field(default_factory=dict)
     known: Mapping[str, Any] = field(default_factory=dict)
+    # So many of the rows make the picture's prior. With none, it is the model's own.
+    imagined: int = 4
 
 
 COINS = [1, 0, 1, 1, 0, 1, 1, 1, 0, 1, 0, 1, 1, 1, 0, 1]
@@ -24,6 +26,7 @@ TAILS = [1.3, 2.4, 1.1, 1.7, 1.05, 4.6, 1.2, 1.5, 2.0, 1.15, 1.4, 3.1, 1.25, 1.8
 SHARES = [0.62, 0.35, 0.81, 0.55, 0.72, 0.9, 0.47, 0.66, 0.28, 0.77, 0.59, 0.85, 0.69, 0.51]
 TIMES = [1.0, 2.0, 0.5, 1.5, 1.0, 1.0, 2.5, 0.5, 1.0, 2.0, 0.5, 1.0, 2.0, 1.0, 1.5, 1.0]
 SLOPED = [3.3, 4.4, 0.4, 4.1, 6.5, 2.6, 2.1, 4.9, 1.0, 2.5, 8.9, 2.4, 1.1, 4.2, 4.3, 1.6]
+PAIRS = [list(pair) for pair in zip(REALS, SLOPED, strict=True)]
 FLAGS = [0, 0, 0, 1, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 1, 0]
 
 # fmt: off
@@ -109,6 +112,48 @@ GROUPS: dict[str, list[Entry]] = {
         Entry("survival", "A likelihood that is no density",
               "L(t, d | lam) = lam^d * exp(-lam*t); t > 0; d in {0, 1}; lam > 0"),
     ],
+    "Vectors and matrices": [
+        Entry("categorical", "Categorical", "categorical(x | theta)"),
+        Entry("multinomial", "Multinomial", "multinomial(x | theta)"),
+        Entry("dirichlet", "Dirichlet", "dirichlet(x | alpha)"),
+        Entry("multi_normal_mean", "Multivariate normal with known covariance",
+              "multi_normal(x | mu, Sigma); known Sigma"),
+        Entry("multi_normal_covariance", "Multivariate normal with known mean",
+              "multi_normal(x | mu, Sigma); known mu"),
+        Entry("multi_normal", "Multivariate normal with both unknown",
+              "multi_normal(x | mu, Sigma)", rows={"x": PAIRS}, imagined=8),
+        Entry("multi_normal_precision", "Multivariate normal mean and precision",
+              "multi_normal(x | mu, precision=Q)"),
+        Entry("linear_regression_known", "Linear regression with known noise",
+              "normal(y | dot(x, beta), sigma); covariate x; known sigma"),
+        Entry("linear_regression", "Linear regression",
+              "normal(y | dot(x, beta), sigma); covariate x",
+              "For an intercept, make one entry of `x` a constant 1.",
+              {"y": SLOPED, "x": [[1, size] for size in SIZES]}, imagined=6),
+        Entry("wishart", "Wishart with known degrees of freedom", "wishart(X | nu, V); known nu"),
+        Entry("von_mises_fisher", "Von Mises-Fisher with known concentration",
+              "von_mises_fisher(x | mu, kappa); known kappa"),
+    ],
+    "Your own prior": [
+        Entry("own_gamma", "Poisson with a gamma prior", "poisson(x | lam); lam ~ gamma(a, b)"),
+        Entry("own_exponential", "Poisson with an exponential prior",
+              "poisson(x | lam); lam ~ exponential(r)"),
+        Entry("own_lognormal", "Poisson with a log-normal prior",
+              "poisson(x | lam); lam ~ lognormal(mu, s)",
+              rows={"x": COUNTS}, known={"mu": 0.5, "s": 0.6}, imagined=0),
+        Entry("natural_base", "Poisson on the natural base", "poisson(x | lam); lam ~ natural"),
+        Entry("jeffreys_base", "Bernoulli on Jeffreys' base",
+              "bernoulli(x | theta); theta ~ jeffreys"),
+        Entry("reference_normal", "Normal with the reference prior",
+              "normal(x | mu, sigma); p(mu, sigma) propto 1/sigma"),
+        Entry("robust_mixture", "A robust mixture of betas",
+              "bernoulli(x | theta); p(theta) = 0.8*beta(theta | 20, 12) + 0.2*beta(theta | 1, 1)",
+              "The flat component takes over if the rows contradict the informative one.",
+              {"x": FLAGS}, imagined=0),
+        Entry("spike_and_slab", "Spike and slab",
+              "normal(x | mu, 1); p(mu) = 0.5*[mu == 0] + 0.5*normal(mu | 0, 2)",
+              rows={"x": [x - 0.7 for x in REALS]}, imagined=0),
+    ],
     "No conjugate prior": [
         Entry("cauchy", "Cauchy location", "cauchy(x | mu, 1)"),
         Entry("student", "Student's t location", "student_t(x | 4, mu, 1)"),
@@ -119,6 +164,8 @@ GROUPS: dict[str, list[Entry]] = {
               "negative_binomial(x | r, theta)"),
         Entry("logistic_regression", "Logistic regression",
               "bernoulli(y | logit=b*x); covariate x"),
+        Entry("multiple_logistic_regression", "Logistic regression on a vector",
+              "bernoulli(y | logit=dot(x, beta)); covariate x"),
         Entry("mixture", "A mixture's weight",
               "w*normal(x | 0, 1) + (1-w)*normal(x | 3, 1); 0 < w < 1"),
     ],

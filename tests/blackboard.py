@@ -12,6 +12,7 @@ import sympy as sp
 from scipy import special
 from scipy import stats as st
 
+from conjsym.algebra.functions import Equal
 from conjsym.report.document import Call, Display, Figure, Integral, Relation
 
 # The log-likelihood of one row, by gallery entry. Without one, the page's own density is used.
@@ -74,6 +75,49 @@ REFERENCES = {
     "negative_binomial_both": lambda x, r, theta: st.nbinom.logpmf(x, r, theta),
     "logistic_regression": lambda y, x, b: st.bernoulli.logpmf(y, special.expit(b * x)),
     "mixture": lambda x, w: np.log(w * st.norm.pdf(x) + (1 - w) * st.norm.pdf(x, 3)),
+    "categorical": lambda x, theta: np.log(theta[x]),
+    "multinomial": lambda x, theta: st.multinomial.logpmf(x, x.sum(), theta),
+    "dirichlet": lambda x, alpha: st.beta.logpdf(x[0], alpha[..., :1], alpha[..., 1:]).reshape(
+        (-1, 1) if alpha.ndim > 1 else ()
+    ),
+    **dict.fromkeys(
+        ["multi_normal_mean", "multi_normal_covariance", "multi_normal"],
+        lambda x, mu, Sigma: st.multivariate_normal.logpdf(x, mu, Sigma),
+    ),
+    "multi_normal_precision": lambda x, mu, Q: st.multivariate_normal.logpdf(
+        x, mu, np.linalg.inv(Q)
+    ),
+    **dict.fromkeys(
+        ["linear_regression", "linear_regression_known"],
+        lambda y, x, beta, sigma: st.norm.logpdf(y, x @ beta, sigma),
+    ),
+    "wishart": lambda X, nu, V: st.wishart.logpdf(X, nu, V),
+    "von_mises_fisher": lambda x, mu, kappa: st.vonmises_fisher.logpdf(x, mu, kappa),
+    "multiple_logistic_regression": lambda y, x, beta: st.bernoulli.logpmf(
+        y, special.expit(x @ beta)
+    ),
+}
+REFERENCES |= {
+    name: REFERENCES[likelihood]
+    for likelihood, names in {
+        "poisson": ["own_gamma", "own_exponential", "own_lognormal", "natural_base"],
+        "bernoulli": ["jeffreys_base", "robust_mixture"],
+        "normal": ["reference_normal"],
+    }.items()
+    for name in names
+}
+REFERENCES["spike_and_slab"] = lambda x, mu: st.norm.logpdf(x, mu)
+
+# The model's own prior. The bases are the textbooks', which fix them only up to a constant.
+PRIORS = {
+    "own_gamma": lambda lam, a, b: st.gamma.pdf(lam, a, 0, 1 / b),
+    "own_exponential": lambda lam, r: st.expon.pdf(lam, 0, 1 / r),
+    "own_lognormal": lambda lam, mu, s: st.lognorm.pdf(lam, s, 0, np.exp(mu)),
+    "natural_base": lambda lam: 1 / lam,
+    "jeffreys_base": lambda theta: np.pi * st.beta.pdf(theta, 0.5, 0.5),
+    "reference_normal": lambda sigma: 1 / sigma,
+    "robust_mixture": lambda theta: 0.8 * st.beta.pdf(theta, 20, 12) + 0.2,
+    "spike_and_slab": lambda mu: 0.5 * (mu == 0) + 0.5 * st.norm.pdf(mu, 0, 2),
 }
 
 _VALUES = {
@@ -115,7 +159,7 @@ def relations(document):
             yield from (part for part in parts if isinstance(part, Relation))
 
 
-def _rule(low, high, whole, depth):
+def rule(low, high, whole, depth):
     """Nodes and weights on an axis in front of `depth` others: the double-exponential rule."""
     shape = (-1,) + (1,) * depth
     if whole:
@@ -142,7 +186,10 @@ class Blackboard:
     def __init__(self, document, notation, reference, seed):
         self.model, self.reference = notation.model, reference
         self.n, self.m, self.g, self.K = (notation[letter].name for letter in "nmgK")
+        self.q = notation["q"].name
+        self._own_symbols = bool(set(getattr(notation, "fields", ())) & set(self.model.knowns))
         self.symbols, self.calls = {}, {}
+        self._named = [line.sides[1] for line in relations(document) if line.sign == "~"]
         for line in relations(document):
             if line.sign == ":=" and isinstance(left := line.sides[0], Call):
                 self.calls.setdefault(left.args[0].name, line.sides)
@@ -155,10 +202,10 @@ class Blackboard:
         self.imagined, self.real = rows[:8], rows[8:]
         # Other parameters than made the rows, so that some rows may fall outside the support.
         point = self._draw(self.model.parameters, knowns)
-        self.scope = self._with_rows(point | self._row(point, seed), self.imagined)
-        self.after = self._with_rows(self.scope, rows)
+        self.scope = self.with_rows(point | self._row(point, seed), self.imagined)
+        self.after = self.with_rows(self.scope, rows)
 
-    def _with_rows(self, scope, imagined):
+    def with_rows(self, scope, imagined):
         rows = {self.n: imagined, self.m: self.real}
         return scope | {name: len(these) for name, these in rows.items()} | {"rows": rows}
 
@@ -190,7 +237,8 @@ class Blackboard:
             return float(e.name)
         if e.is_Symbol:
             if e.name.endswith("'"):
-                return self.value(sp.Symbol(e.name[:-1]), self.after)
+                knowns = {symbol.name: symbol for symbol in self.model.knowns}
+                return self.updated(knowns.get(e.name[:-1], sp.Symbol(e.name[:-1])))
             return scope[e.name] if e.name in scope else self.value(self.symbols[e.name], scope)
         if e.is_Atom:
             return float(e)
@@ -229,20 +277,41 @@ class Blackboard:
             return self._call(e, scope)
         return np.log(self.value(e, scope) + 0j)
 
+    def updated(self, symbol):
+        """A hyperparameter after the real rows. A prior's own symbol has met no others."""
+        if symbol not in self.model.knowns:
+            return self.value(symbol, self.after)
+        derived, textbook = self._named[:2]
+        key = next(key for key, value in textbook.arguments if value == symbol)
+        return self.value(dict(derived.arguments)[key], self.with_rows(self.scope, self.real))
+
     def _by_row(self, meaning, over, scope):
         return [meaning(over.args[1], scope | row) for row in scope["rows"][over.args[2].name]]
 
     def _total(self, integral, scope, log_integrand):
         integrand, variable, low, high, whole = integral.args
-        depth = max(np.ndim(x) for name, x in scope.items() if name != "rows")
-        nodes, weights = _rule(self.value(low, scope), self.value(high, scope), whole, depth)
+        depth = 0 if self.model.has_arrays else max(map(np.ndim, scope.values()))
+        nodes, weights = rule(self.value(low, scope), self.value(high, scope), whole, depth)
         inner = scope | {variable.name: nodes}
         if isinstance(integrand, Integral):
             heights = self._total(integrand, inner, log_integrand)
         else:
             heights = np.exp(log_integrand(integrand, inner)).real
         # Only nodes that rounding has put on the boundary lack a value.
-        return np.sum(np.where(np.isfinite(heights), heights, 0) * weights, axis=0)
+        total = np.sum(np.where(np.isfinite(heights), heights, 0) * weights, axis=0)
+        for point in self._point_masses(integral):
+            at, beside = (
+                np.exp(log_integrand(integrand, scope | {variable.name: point + shift})).real
+                for shift in (0, 1e-12)
+            )
+            total = total + at - beside
+        return total
+
+    def _point_masses(self, integral):
+        if not any(call.args[0].name == self.q for call in integral.atoms(Call)):
+            return []
+        brackets = self.calls[self.q][1].atoms(Equal)
+        return [float(*sp.solve(b.args[0] - b.args[1], integral.args[1])) for b in brackets]
 
     def log_likelihood(self, scope):
         if self.reference is None:
@@ -256,28 +325,47 @@ class Blackboard:
 
     def _call(self, call, scope):
         head, arguments, _ = call.args
-        if head.name in (self.g, self.K):
+        if head.name in (self.g, self.K, self.q):
             formal, body = self.calls[head.name]
             values = (self.value(argument, scope) for argument in arguments)
             return self.log(body, scope | dict(zip(map(str, formal.args[1]), values, strict=True)))
+        if head.name == "E" and call.args[2][0].name == self.n:
+            return np.log(self._next_row(arguments[0]) / self._next_row(sp.S.One) + 0j)
         if head.name == "E":
-            return np.log(self._joint(arguments[0]) / self._joint(sp.S.One) + 0j)
+            # In the prior's own symbols, the real rows are the only ones.
+            start = self.with_rows(self.scope, []) if self._own_symbols else self.scope
+            return np.log(self._joint(arguments[0], start) / self._joint(sp.S.One, start) + 0j)
         if arguments[0].name == "rows":
-            return np.log(self._joint(sp.S.One)) - self.log(self.calls[self.K][0], scope)
+            return np.log(self._joint(sp.S.One, self.scope)) - self.log(
+                self.calls[self.K][0], scope
+            )
+        if arguments[0] in self.model.parameters and set(call.args[2]) <= set(self.model.knowns):
+            return self.log(self.calls[self.q][0], scope)  # the model's own prior, before any rows
         if arguments[0] in self.model.parameters:
-            return self.log(self.calls[self.g][0] / self.calls[self.K][0], scope)
+            return self.log(self._kernel() / self.calls[self.K][0], scope)
         if head.name == "p" and self.model.censoring:
             flag = self.model.censoring
             scope = scope | {flag.flag.name: 1 - flag.censored_value}
         return self.log_likelihood(scope)
 
-    def _joint(self, function):
+    def _kernel(self):
+        return self.calls[self.g][0] * self.calls.get(self.q, [1])[0]
+
+    def _next_row(self, function):
+        """The total, over the parameters and one more count, of a function times their kernel."""
+        [x] = self.model.data
+        row = Integral(function * Call.of("p", [x]), x, sp.S.Zero, sp.Integer(200), sp.S.One)
+        return self.value(
+            Integral(self._kernel() * row, *self.calls[self.K][1].args[1:]), self.scope
+        )
+
+    def _joint(self, function, start):
         """The total of a function times the prior's kernel times the real rows' likelihood."""
 
         def log_integrand(_, scope):
-            point = self.scope | {p.name: scope[p.name] for p in self.model.parameters}
+            point = start | {p.name: scope[p.name] for p in self.model.parameters}
             likelihood = sum(self.log_likelihood(point | row) for row in self.real)
-            return self.log(function * self.calls[self.g][0], point) + likelihood
+            return self.log(function * self._kernel(), point) + likelihood
 
         # The limits are those after the rows, which keeps a moving support's jump at an end.
         return self._total(self.calls[self.K][1], self.after, log_integrand)

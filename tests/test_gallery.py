@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 from gallery_access import ENTRIES, build, each_entry
-from scipy import stats
+from scipy import optimize, stats
 
 STALE = "stale: run python gallery/build.py"
 
@@ -86,6 +86,31 @@ def test_remission():
     assert found["drug"].interval(0.95).weeks == pytest.approx(weeks.interval(0.95))
     ratio = stats.betaprime(1 + 9, 1 + 21, scale=(10 + 182) / (10 + 359))
     assert np.median(found["ratios"]) == pytest.approx(ratio.median(), rel=0.01)
+
+
+def test_batting():
+    found = study("batting")
+
+    def cost(z):
+        mean, size = 1 / (1 + np.exp(-z[0])), np.exp(z[1])
+        return -stats.betabinom.logpmf(found["hits"], 45, mean * size, (1 - mean) * size).sum()
+
+    options = {"xatol": 1e-8, "fatol": 1e-12}
+    best = optimize.minimize(cost, [-1, 4], method="Nelder-Mead", options=options)
+    a, b = found["prior"].a, found["prior"].b
+    assert cost([np.log(a / b), np.log(a + b)]) == pytest.approx(best.fun, abs=1e-8)
+    # The evidence is nearly flat in the prior's size, so rounding limits how well that is found.
+    assert np.log(a / b) == pytest.approx(best.x[0], abs=1e-5)
+    assert a + b == pytest.approx(np.exp(best.x[1]), rel=1e-3)
+
+
+def test_cherry_trees():
+    found = study("cherry_trees")
+    x, y = found["design"], found["trees"]["Volume"].to_numpy()
+    beta, [residual], *_ = np.linalg.lstsq(x, y, rcond=None)
+    errors = np.sqrt(residual / 28 * np.diag(np.linalg.inv(x.T @ x)))
+    expected = stats.t(28, beta, errors).interval(0.95)
+    np.testing.assert_allclose(found["posterior"].interval(0.95).beta, expected, rtol=1e-8)
 
 
 def test_the_notebook_runs_and_shows_something_for_each_cell():

@@ -121,3 +121,20 @@ def test_without_matplotlib_the_message_says_what_to_install():
     code = "import sys; sys.modules['matplotlib'] = None; from conjsym.pictures import *; plot(0)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "pictures need matplotlib: pip install 'conjsym[all]'" in done.stderr
+
+
+def test_a_vector_gets_each_entrys_interval():
+    prior = module("categorical(x | theta)").Prior(concentration=[2, 3, 4])
+    axes = plot(prior, x=[0, 0, 2, 1, 0]).axes[0]
+    for lines, alpha in zip(axes.collections, np.array([[2, 3, 4], [5, 4, 5]]), strict=True):
+        expected = stats.beta(alpha, alpha.sum() - alpha).interval(0.95)
+        np.testing.assert_allclose(np.array(lines.get_segments())[..., 0].T, expected, atol=0.02)
+
+
+def test_a_point_mass_is_drawn_with_its_probability():
+    spec = "normal(x | mu, 1); p(mu) = 0.5*[mu == 0] + 0.5*normal(mu | 0, 2)"
+    figure = plot(module(spec).Prior(), x=[1.5])
+    spike, slab = stats.norm.pdf(1.5, 0, [1, np.sqrt(5)])
+    assert (
+        f"chance {spike / (spike + slab):.2g} at 0" in figure.axes[0].get_legend_handles_labels()[1]
+    )

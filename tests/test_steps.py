@@ -1,11 +1,13 @@
 """A wrong line in a lecture is as bad as a wrong module, so every line is evaluated."""
 
+import inspect
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import sympy as sp
-from blackboard import REFERENCES, Blackboard, relations
+from array_blackboard import ArrayBlackboard
+from blackboard import PRIORS, REFERENCES, Blackboard, relations
 from gallery_access import ENTRIES, build, each_entry
 from scipy import stats
 
@@ -25,7 +27,8 @@ def notation_of(derivation):
 def board_for(entry, seed):
     derivation = build.derived(entry.spec)
     document = derivation.document(steps=True)
-    return document, Blackboard(document, notation_of(derivation), REFERENCES.get(entry.name), seed)
+    kind = ArrayBlackboard if derivation.model.has_arrays else Blackboard
+    return document, kind(document, notation_of(derivation), REFERENCES.get(entry.name), seed)
 
 
 @np.errstate(all="ignore")
@@ -34,7 +37,10 @@ def holds(line, board):
     left = line.sides[0]
     defines_density = line.sign == ":=" and isinstance(left, Call) and str(left.args[0]) in "pL"
     if line.sign == "->":
-        values = [board.value(left, board.after), board.value(line.sides[1], board.scope)]
+        values = [
+            board.value(left, board.after) if isinstance(left, sp.Tuple) else board.updated(left),
+            board.value(line.sides[1], board.scope),
+        ]
     elif line.sign in ("=", "≈") or defines_density:
         values = [board.value(side, board.scope) for side in line.sides]
     else:
@@ -53,7 +59,10 @@ def test_every_equality_holds(entry, seed):
     assert sum(verdict is True for verdict, _ in verdicts) >= (8 if board.calls.get(board.K) else 2)
 
 
-@pytest.mark.parametrize("name", ["normal", "censored_weibull", "poisson"])
+@pytest.mark.parametrize(
+    "name",
+    ["normal", "censored_weibull", "poisson", "linear_regression", "wishart", "spike_and_slab"],
+)
 def test_a_slightly_wrong_line_would_be_caught(name):
     document, board = board_for(next(e for e in ENTRIES if e.name == name), 1)
     for line in relations(document):
@@ -64,10 +73,43 @@ def test_a_slightly_wrong_line_would_be_caught(name):
             assert holds(wrong, board) is False, line
 
 
+@pytest.mark.parametrize(
+    "entry", [e for e in ENTRIES if e.name in PRIORS], ids=lambda entry: entry.name
+)
+@np.errstate(divide="ignore")
+def test_an_own_prior_is_shown_as_it_was_given(entry):
+    _, board = board_for(entry, 1)
+    density = PRIORS[entry.name]
+    expected = density(*(board.scope[name] for name in inspect.signature(density).parameters))
+    assert board.value(board.calls[board.q][0], board.scope) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["categorical", "multinomial", "multi_normal", "multi_normal_precision", "linear_regression"],
+)
+@np.errstate(all="ignore")
+def test_a_named_array_predictive_is_the_evidence_of_one_row(name):
+    _, board = board_for(next(e for e in ENTRIES if e.name == name), 2)
+    board.real[1:] = []
+    board.after = board.with_rows(board.scope, board.imagined + board.real)
+    evidence = board.value(Call.of("p", [sp.Symbol("rows")]), board.scope)
+    [datum] = board.model.data
+    [(_, family)], scope = board.laws[datum], board.scope | board.real[0]
+    x, first = scope[datum.name], board.value(family.arguments[0][1], scope)
+    if family.family == "Categorical":
+        expected = first[x]
+    elif family.family == "DirichletMultinomial":
+        expected = stats.dirichlet_multinomial.pmf(x, first, x.sum())
+    else:
+        expected = board.law(family, scope).pdf(x)
+    assert evidence == pytest.approx(expected, rel=1e-8)
+
+
 @each_entry
 def test_every_figure_of_an_exercise_holds(entry):
     derivation = build.derived(entry.spec)
-    if not derivation.prior:
+    if not derivation.prior or derivation.model.has_arrays:
         return
     _, board = board_for(entry, 1)
     notation = notation_of(derivation)
@@ -179,6 +221,14 @@ def test_an_undecided_model_says_how_far_it_got(capsys):
     assert status == 4
     assert "2. Its logarithm" in page
     assert "3. Undecided" in page
+
+
+@pytest.mark.parametrize(
+    ("spec", "linear"),
+    [("logarithmic(x|t); t ~ natural", True), ("poisson(x|t); t < 5; t ~ natural", False)],
+)
+def test_the_linear_mean_is_claimed_only_on_the_whole_natural_space(spec, linear):
+    assert ("Ylvisaker" in conjsym.derive(spec).report()) is linear
 
 
 def test_a_value_is_not_read_as_a_template():

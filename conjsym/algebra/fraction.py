@@ -18,6 +18,9 @@ def as_fraction(product: Expr) -> tuple[int, list[Expr], list[Expr]]:
         else:
             base, power = (factor.base, factor.exp) if factor.is_Pow else (factor, S.One)
             powers[base] = powers.get(base, S.Zero) + power
+    if powers.get(sp.pi, S.One).free_symbols and powers.get(S(2)) == powers[sp.pi]:
+        del powers[S(2)]
+        powers[2 * sp.pi] = powers.pop(sp.pi)
     coefficient = _absorb_numbers(powers, coefficient)
     above, below = _sides_of(coefficient)
     roots: tuple[list[Expr], list[Expr]] = [], []
@@ -25,7 +28,9 @@ def as_fraction(product: Expr) -> tuple[int, list[Expr], list[Expr]]:
         power = _shortest(power)
         # Beside an exponential, a kernel's power keeps its negative exponent.
         in_kernel = exponent != 0 and not (base.is_number or isinstance(base, fn.Gamma))
-        lowered = _is_negative(power) and (power.is_number or not in_kernel)
+        # So does (1 - p)^(1 - x).
+        complement = all(e.is_Add and e.as_coeff_Add()[0] == 1 for e in (base, power))
+        lowered = _is_negative(power) and (power.is_number or not (in_kernel or complement))
         if abs(power) == S.Half:
             roots[lowered].append(base)
         elif power != 0 and base != 1:
@@ -39,8 +44,14 @@ def as_fraction(product: Expr) -> tuple[int, list[Expr], list[Expr]]:
             at = len(side) if side is below or inside.is_Add else sum(f.is_Rational for f in side)
             side.insert(at, _raised(inside, S.Half))
     above += [sp.exp(exponent, evaluate=False)] * (exponent != 0)
-    above.sort(key=lambda f: (getattr(f, "is_open_ended", False), isinstance(f, fn.Bracket)))
+    above.sort(key=_lateness)
     return sign, above, below
+
+
+def _lateness(factor: Expr) -> tuple[bool, ...]:
+    """What would seem to take in the factors after it goes last."""
+    open_ended = getattr(factor, "is_open_ended", False)
+    return open_ended, isinstance(factor, sp.log), isinstance(factor, fn.Bracket)
 
 
 def is_decimal(number: Expr) -> bool:

@@ -14,7 +14,8 @@ def plot(prior: Any, /, **columns: Any) -> "Figure":
     """A generated Prior as it learns from these rows, which are given as to its `update`.
 
     Each scalar parameter gets its density after more and more of the rows, and the course of its
-    interval. Two parameters get contours too, and the predictive is set against the rows.
+    interval. Two parameters get contours too, and the predictive is set against the rows. A vector
+    or matrix gets each entry's interval, before and after.
     """
     _require_matplotlib()
     from conjsym.pictures.learning import draw

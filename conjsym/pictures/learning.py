@@ -9,10 +9,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from conjsym.pictures.canvas import BLUE, GREY, PALE, Picture, label
+from conjsym.pictures.canvas import BLUE, GREY, ORANGE, PALE, Picture, label
 from conjsym.pictures.predictive import predictive_panel, values_between
 
 _CURVES, _INTERVALS = 4, 12  # each costs a quadrature where the normalizer is numerical
+_DRAWS, _TICKS = 4000, 12
 _MASSES = (0.95, 0.8, 0.5)
 
 # The Prior after so many rows, from 0 up.
@@ -34,13 +35,13 @@ def draw(prior: Any, given: Mapping[str, Any]) -> Picture:
     }
     stages[count] = posterior
 
-    names = [name for name, x in posterior.sample(rng=0)._asdict().items() if np.ndim(x) == 0]
-    if not names:
-        raise ValueError("plot draws scalar parameters, and this Prior has none")
+    ranks = {name: np.ndim(x) for name, x in posterior.sample(rng=0)._asdict().items()}
+    names = [name for name, rank in ranks.items() if rank == 0]
     kinds = (_densities, _course) if count else (_densities,)
     grid: list[list[Callable[[Axes], None]]] = [
         [partial(kind, stages, name) for kind in kinds] for name in names
     ]
+    grid += [[partial(_entries, stages, name)] for name, rank in ranks.items() if rank]
     parameters = list(inspect.signature(prior.logpdf).parameters)
     extras: list[Callable[[Axes], None]] = []
     if len(parameters) == 2 and set(parameters) <= set(names):
@@ -50,7 +51,7 @@ def draw(prior: Any, given: Mapping[str, Any]) -> Picture:
     for row, extra in zip(grid, extras, strict=False):
         row.append(extra)
 
-    across = len(grid[0])
+    across = max(map(len, grid))
     figure = Picture(figsize=(3.7 * across, 3 * len(grid)), layout="constrained")
     for i, row in enumerate(grid):
         for j, fill in enumerate(row):
@@ -85,6 +86,14 @@ def _window(stages: Stages, name: str) -> tuple[float, float]:
     return low, min(max(outer[1], before[1]), inner[1] + reach)
 
 
+def _point_masses(stages: Stages, name: str) -> dict[float, float]:
+    """The values at which the prior's cdf jumps, with their chances under the posterior."""
+    first, last = (stages[count].marginal(name) for count in (0, max(stages)))
+    quantiles = first.ppf(np.linspace(0.02, 0.98, 25))
+    repeated = quantiles[1:][np.diff(quantiles) == 0]
+    return {at: last.cdf(at) - last.cdf(at - 1e-9 * max(abs(at), 1)) for at in set(repeated)}
+
+
 def _densities(stages: Stages, name: str, axes: Axes) -> None:
     counts = list(stages)
     shown = sorted({counts[round(i)] for i in np.linspace(0, len(counts) - 1, _CURVES)})
@@ -92,6 +101,8 @@ def _densities(stages: Stages, name: str, axes: Axes) -> None:
     discrete = hasattr(last, "pmf")
     points = values_between(*_window(stages, name), discrete)
     steps = "steps-mid" if discrete else "default"
+    masses = {} if discrete else _point_masses(stages, name)
+    points = points[~np.isin(points, list(masses))]
     peaks = []
     for place, count in enumerate(shown):
         heights = stages[count].marginal(name).pdf(points)
@@ -105,7 +116,10 @@ def _densities(stages: Stages, name: str, axes: Axes) -> None:
     low, high = last.interval(0.95)
     inside = values_between(low, high, discrete)
     inside = inside[(points[0] <= inside) & (inside <= points[-1])]
+    inside = inside[~np.isin(inside, list(masses))]
     axes.fill_between(inside, last.pdf(inside), color=PALE, step="mid" if discrete else None)
+    for at, mass in masses.items():
+        axes.axvline(at, color=ORANGE, label=f"chance {mass:.2g} at {at:g}")
     axes.set(
         title=f"95% interval: {low:.4g} to {high:.4g}",
         xlabel=label(name),
@@ -113,6 +127,26 @@ def _densities(stages: Stages, name: str, axes: Axes) -> None:
         # A prior with a pole must not flatten the posterior.
         ylim=(0, 1.05 * min(max(peaks), 2 * peaks[-1])),
     )
+
+
+def _entries(stages: Stages, name: str, axes: Axes) -> None:
+    """Each entry of a vector, or of a symmetric matrix's upper triangle, with its interval."""
+    for count in sorted({0, max(stages)}):
+        # Draws serve every law alike, and a law on the sphere has no quantiles.
+        draws = getattr(stages[count].sample(_DRAWS, rng=0), name)
+        entries = [at for at in np.ndindex(draws.shape[1:]) if at[0] <= at[-1]]
+        low, middle, high = np.transpose(
+            [np.quantile(draws[(slice(None), *at)], [0.025, 0.5, 0.975]) for at in entries]
+        )
+        last = count == max(stages)
+        places = np.arange(len(entries)) - (0 if last else 0.2)
+        colour = BLUE if last else GREY
+        axes.hlines(places, low, high, color=colour, label=_after(count))
+        axes.plot(middle, places, "o", color=colour, markersize=4)
+    every = -(-len(entries) // _TICKS)
+    axes.set_yticks(range(0, len(entries), every), [str(list(at)) for at in entries[::every]])
+    axes.set(title="Medians and 95% intervals", xlabel=label(name), ylabel="entry")
+    axes.set_ylim(len(entries) - 0.5, -0.7)
 
 
 def _course(stages: Stages, name: str, axes: Axes) -> None:

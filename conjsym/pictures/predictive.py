@@ -36,7 +36,7 @@ def predictive_panel(posterior: Any, columns: Mapping[str, Any]) -> Callable[[Ax
     for flag in others:
         if flag.default is not flag.empty and flag.name in columns:
             seen &= columns[flag.name] == flag.default
-    if any(np.ptp(column) > 0 for column in covariates.values()):
+    if any(column.ndim > 1 or np.ptp(column) > 0 for column in covariates.values()):
         return partial(_row_by_row, posterior, name.name, rows, seen, covariates)
     constant = {key: column.flat[0] for key, column in covariates.items()}
     law = posterior.predictive(**constant)

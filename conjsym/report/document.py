@@ -9,6 +9,7 @@ from sympy import Expr, Symbol
 
 from conjsym.algebra.arrays import rank_of, size_of
 from conjsym.algebra.space import Domain
+from conjsym.report.tidy import tidied
 
 
 class Call(Expr):
@@ -148,6 +149,7 @@ def shows(*lines: Relation) -> Display:
 
 def equal(*sides: Expr) -> Relation:
     """A chain of equalities, less any side that repeats the one before it."""
+    sides = tuple(map(tidied, sides))
     kept = [side for i, side in enumerate(sides) if i == 0 or side != sides[i - 1]]
     return Relation("=", tuple(kept))
 

@@ -33,10 +33,19 @@ Equations = tuple[Expr, Expr, Expr]  # A'A, A'b and b'b, of the sum of squares |
 
 
 class NormalEquations:
-    """`values` are the symbols of one page: those of imagined rows, or those of an update."""
+    """`values` are the symbols of one page: those of imagined rows, or those of an update.
 
-    def __init__(self, prior: ConjugatePrior, count: Symbol, values: Mapping[Expr, Expr]) -> None:
-        self._prior, self._count, self._values = prior, count, values
+    `totals` are the letters of sums over the rows, so that K is a function of its own arguments.
+    """
+
+    def __init__(
+        self,
+        prior: ConjugatePrior,
+        count: Symbol,
+        values: Mapping[Expr, Expr],
+        totals: Mapping[Expr, Expr],
+    ) -> None:
+        self._prior, self._count, self._values, self._totals = prior, count, values, totals
         self.lines: list[Relation] = []
         self.replacements: dict[Expr, Expr] = {}
         self._rows: dict[Expr, Equations] = {}
@@ -60,12 +69,16 @@ class NormalEquations:
                 if square.coefficient.has(*prior.model.parameters) or square.matrix.has(
                     *prior.model.parameters
                 ):
-                    self.lines.append(
-                        define(scatter, self._sum(square.weight * Outer(offset, offset)))
+                    second = totals.get(square.weight * Outer(square.vector, square.vector))
+                    spread = (
+                        self._sum(square.weight * Outer(offset, offset))
+                        if second is None
+                        else second - values[block.total] * Outer(mean, mean)
                     )
+                    self.lines.append(define(scatter, spread))
 
     def _sum(self, function: Expr) -> Expr:
-        return OverRows.of("sum", function, self._count)
+        return self._totals.get(function, OverRows.of("sum", function, self._count))
 
     def _regression(self, weight: Expr, row: Stacked, coefficient: Expr) -> Equations:
         design, response = row.args
@@ -97,7 +110,7 @@ class NormalEquations:
             parts = zip(*map(self._of, pooled.args[1::2]), strict=True)
             gram, moment, length = (sp.Add(*map(sp.Mul, weights, column)) for column in parts)
             precision = array_symbol(name("Lambda"), 2, size_of(symbol), Precision)
-            centre = array_symbol(name("b"), 1, size_of(symbol), real=True)
+            centre = array_symbol(name("mu"), 1, size_of(symbol), real=True)
             self.lines += [
                 define(precision, gram),
                 define(centre, Apply(Inverse(precision), moment)),

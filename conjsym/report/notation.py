@@ -29,6 +29,7 @@ from conjsym.report.document import (
     Within,
     define,
 )
+from conjsym.report.mixtures import beta_total
 from conjsym.report.normal_equations import NormalEquations, log_data_factor
 from conjsym.report.symbols import spelt_out
 
@@ -154,9 +155,9 @@ class PriorNotation(Notation):
             field: self._shown_field(field, letters)
             for field in (prior.textbook.start if prior.textbook else ())
         }
-        self._before = NormalEquations(prior, self["n"], self.imagined)
+        self._before = NormalEquations(prior, self["n"], self.imagined, self.y_of)
         self._before.explain(prior.degroot.definitions, lambda name: self.names.fresh(f"{name}_n"))
-        self._after = NormalEquations(prior, self["m"], self.observed | self.fields)
+        self._after = NormalEquations(prior, self["m"], self.observed | self.fields, {})
         if prior.textbook:
             self._after.explain(
                 prior.textbook.definitions, lambda name: self.names.fresh(f"{name}_m")
@@ -190,6 +191,10 @@ class PriorNotation(Notation):
         return self._choose(
             field.name, [f"{c.partition('_')[0]}_{owner}" if owner else c for c in choices]
         )
+
+    def after_rows(self, e: Expr) -> Expr:
+        """In the textbook's letters and the rows of an update."""
+        return e.xreplace(self.observed | self.fields | self._after.replacements)
 
     def over_rows(self, kind: str, function: Expr) -> Expr:
         return OverRows.of(kind, function, self["m"])
@@ -233,14 +238,17 @@ class PriorNotation(Notation):
             return self.product(log_value.xreplace(self.imagined))
         return self.product(log_value).xreplace(self.imagined)
 
+    def component_totals(self, block: Numerical) -> list[Expr]:
+        return [
+            beta_total(self.imagine(mass), law, self.imagined)
+            if isinstance(law, Match)
+            else self._total(law)
+            for mass, law in block.parts
+        ]
+
     def _total(self, block: Numerical) -> Expr:
         if block.parts:
-            return InOrder(
-                *(
-                    self.imagine(mass) if isinstance(law, Match) else self._total(law)
-                    for mass, law in block.parts
-                )
-            )
+            return InOrder(*self.component_totals(block))
         total = self.imagine(block.log_kernel)
         for variable, domain in reversed(block.domains.items()):
             if domain.members and len(domain.members) < 13:
@@ -300,15 +308,7 @@ class PriorNotation(Notation):
             s: v for s, v in self.prior.definitions.items() if isinstance(v, fn.Greatest | fn.Least)
         }
         return [
-            Relation(
-                "->",
-                (
-                    self.fields[field],
-                    value.xreplace(bounds).xreplace(
-                        self.observed | self.fields | self._after.replacements
-                    ),
-                ),
-            )
+            Relation("->", (self.fields[field], self.after_rows(value.xreplace(bounds))))
             for field, value in self.prior.textbook.update.items()
         ]
 

@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import Expr
 
 from conjsym.algebra import functions as fn
-from conjsym.algebra.arrays import rank_of
+from conjsym.algebra.arrays import LogMultiGamma, LogSphere, MultiGamma, OneHot, Sphere, rank_of
 from conjsym.algebra.text import merge_constant_logs, reading_order, text
 from conjsym.analysis.factorization import Term
 from conjsym.integrals.total import exponentiate
@@ -25,6 +25,7 @@ from conjsym.report.document import (
 )
 from conjsym.report.notation import Notation, PriorNotation
 from conjsym.report.prose import phrase, say
+from conjsym.report.tidy import tidied
 
 
 def opening(notation: Notation) -> list[Section]:
@@ -46,13 +47,29 @@ def opening(notation: Notation) -> list[Section]:
         log_likelihood = InOrder(*(Times(p.indicator, p.log_density) for p in model.pieces))
     logarithm = shows(equal(_log_of_likelihood(notation), log_likelihood))
     return [
-        Section(titles.DENSITY, (lead, *summary.likelihood_section(notation).blocks)),
+        Section(
+            titles.DENSITY,
+            (lead, *summary.likelihood_section(notation).blocks, *_glossary(model.log_likelihood)),
+        ),
         Section(
             titles.LOGARITHM,
             (say(why), logarithm, *_on_brackets(log_likelihood)),
             (titles.DENSITY,),
         ),
     ]
+
+
+def _glossary(formula: Expr) -> Iterator[Block]:
+    for hot in formula.atoms(OneHot):
+        yield say("The vector {it} has a 1 in place {x}, and 0 elsewhere.", it=hot, x=hot.args[0])
+    for total in formula.atoms(LogSphere):
+        yield say(
+            "The constant {it} is the integral of the exponential over the unit sphere, which is "
+            "the same for every mean direction.",
+            it=Sphere(*total.args),
+        )
+    for total in formula.atoms(LogMultiGamma):
+        yield say("In {it} the gamma function is the multivariate one.", it=MultiGamma(*total.args))
 
 
 def _on_brackets(formula: Expr) -> Iterator[Block]:
@@ -91,6 +108,7 @@ def _gathered(notation: PriorNotation) -> Iterator[Block]:
     if written == {*products, *sp.Add.make_args(-phi), *sp.Add.make_args(base)} - {0}:
         yield say("Each term is already {shape}.", shape=shape)
         return
+    phi = tidied(phi)
     terms = [
         *map(_product, factorization.terms),
         sp.Mul(-1, phi, evaluate=False) if phi.is_Add else -phi,

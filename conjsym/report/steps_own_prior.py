@@ -4,11 +4,25 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from conjsym.algebra import functions as fn
+from conjsym.integrals.match import Match
 from conjsym.language.model import OwnPrior
 from conjsym.priors.base_measures import log_base
 from conjsym.report import titles
-from conjsym.report.document import Block, Call, Relation, Section, define, joined, shows
-from conjsym.report.notation import PriorNotation, family_name, in_words
+from conjsym.report.document import (
+    Block,
+    Call,
+    InOrder,
+    Relation,
+    Section,
+    Times,
+    define,
+    joined,
+    says,
+    shows,
+)
+from conjsym.report.mixtures import density_terms
+from conjsym.report.notation import PriorNotation, family_name, in_words, law
 from conjsym.report.prose import say
 
 
@@ -18,10 +32,39 @@ def base_call(notation: PriorNotation, own: OwnPrior | None = None) -> Call:
     return Call.of(notation["q"], parameters)
 
 
+def _density(own: OwnPrior) -> sp.Expr:
+    terms = sorted(density_terms(own), key=lambda term: term.is_number)
+    if set(terms) == set(sp.Add.make_args(own.density)):
+        return own.density
+    return InOrder(*terms) if len(terms) > 1 else terms[0]
+
+
+def _components(notation: PriorNotation) -> Iterator[Block]:
+    """Each component of the posterior, with its weight."""
+    for block in notation.prior.degroot.blocks:
+        if not block.parts:
+            continue
+        yield say("Each component's new weight is its share of the total:")
+        letter, lines = notation.names.fresh("w", "omega"), []
+        totals = notation.component_totals(block)
+        for i, (total, (_, part)) in enumerate(zip(totals, block.parts, strict=True), 1):
+            weight = sp.Symbol(f"{letter}_{i}", positive=True)
+            lines.append(define(weight, sp.Mul(*_factors(total)) / notation.normalizer))
+            if isinstance(part, Match):
+                subject, family = law(part, notation.imagined).sides
+                given = Call.of("", [subject], [sp.Symbol(f"component_{i}")])
+                lines.append(Relation("~", (given, family)))
+        yield shows(*lines)
+
+
+def _factors(total: sp.Expr) -> tuple[sp.Expr, ...]:
+    return total.args if isinstance(total, Times) else (total,)
+
+
 def prior_blocks(notation: PriorNotation) -> Iterator[Block]:
     model = notation.model
     for own in model.priors:
-        value = notation.product(log_base(own, model)) if own.base else own.density
+        value = notation.product(log_base(own, model)) if own.base else _density(own)
         if own.base == "natural":
             yield say(
                 "The natural base is flat in the natural parameter. In {theta} that is the size "
@@ -36,6 +79,15 @@ def prior_blocks(notation: PriorNotation) -> Iterator[Block]:
         else:
             yield say("The model gives {theta} the prior", theta=joined(own.parameters))
         yield shows(define(base_call(notation, own), value))
+        if own.symbols:
+            meanings = [[e, f" {words}"] for e, words in model.conventions if e.has(*own.symbols)]
+            where = [", where ", *joined(meanings)] if meanings else []
+            yield says("for ", joined(notation.domains(own.symbols)), where, ".")
+        if value.has(fn.Equal) and not any(model.space[p].discrete for p in own.parameters):
+            yield say(
+                "A term with an indicator of equality is a point mass: in an integral it counts "
+                "as its value at that point."
+            )
     if flat := [
         p for p in model.parameters if not any(p in own.parameters for own in model.priors)
     ]:
@@ -79,6 +131,26 @@ def conjugacy_blocks(notation: PriorNotation) -> Iterator[Block]:
         yield from _natural_base(notation)
 
 
+def _vanishes_at_both_ends(notation: PriorNotation) -> bool:
+    """Whether a lone parameter's range ends only where eta or the log-partition is infinite."""
+    factorization, model = notation.prior.factorization, notation.model
+    if len(model.parameters) != 1 or len(factorization.terms) != 1 or factorization.extremes:
+        return False
+    [theta], eta = model.parameters, factorization.terms[0].natural
+    domain, phi = model.space[theta], factorization.log_partition
+    # SymPy's limits can be trusted only with its own elementary functions.
+    elementary = all(isinstance(f, sp.log | sp.exp) for f in (eta + phi).atoms(sp.Function))
+    if domain.discrete or domain.array or not elementary or (eta + phi).free_symbols != {theta}:
+        return False
+    try:
+        return all(
+            sp.limit(eta, theta, end, side).is_infinite or sp.limit(phi, theta, end, side) == sp.oo
+            for end, side in ((domain.low, "+"), (domain.high, "-"))
+        )
+    except (NotImplementedError, sp.PoleError):
+        return False
+
+
 def _natural_base(notation: PriorNotation) -> Iterator[Block]:
     prior, model = notation.prior, notation.model
     yield say(
@@ -92,7 +164,8 @@ def _natural_base(notation: PriorNotation) -> Iterator[Block]:
     unbounded = prior.chain.is_named and not any(
         link.truncated or link.family.support is None for link in prior.chain.links
     )
-    if whole and unbounded and not (model.covariates or model.censoring) and model.distribution:
+    plain = whole and model.distribution and not (model.covariates or model.censoring)
+    if plain and (unbounded or _vanishes_at_both_ends(notation)):
         yield say(
             "By Diaconis and Ylvisaker's theorem, the mean of the next row's statistic is then "
             "linear in the rows seen:"
@@ -108,6 +181,5 @@ def _natural_base(notation: PriorNotation) -> Iterator[Block]:
 
 
 def conjugacy(notation: PriorNotation) -> Section:
-    return Section(
-        titles.CONJUGACY, tuple(conjugacy_blocks(notation)), (titles.UPDATE, titles.OWN_PRIOR)
-    )
+    blocks = (*conjugacy_blocks(notation), *_components(notation))
+    return Section(titles.CONJUGACY, blocks, (titles.UPDATE, titles.OWN_PRIOR))

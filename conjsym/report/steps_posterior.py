@@ -20,6 +20,7 @@ from conjsym.report.document import (
     shows,
 )
 from conjsym.report.notation import PriorNotation, named
+from conjsym.report.predictives import array_predictive
 from conjsym.report.prose import say
 from conjsym.report.steps_likelihood import bases, g_of
 from conjsym.report.steps_prior import kernel_title, textbook_law
@@ -119,7 +120,8 @@ def weighted_average(link: Match, prior: ConjugatePrior) -> tuple[Expr, Expr, Ex
     if top.has(*parameters) or bottom.has(*parameters):
         return None
     gains = [sp.cancel(part.xreplace(prior.textbook.update) - part) for part in (top, bottom)]
-    if any(gain == 0 or gain.has(*prior.fields) for gain in gains):
+    of_prior = [s for s, value in prior.textbook.definitions.items() if value.has(*prior.fields)]
+    if any(gain == 0 or gain.has(*prior.fields, *of_prior) for gain in gains):
         return None
     return top, bottom, *gains
 
@@ -133,9 +135,7 @@ def average(notation: PriorNotation) -> Section | None:
     for link in links:
         if not (found := weighted_average(link, prior)):
             continue
-        top, bottom, more_top, more_bottom = (
-            e.xreplace(notation.fields | notation.observed) for e in found
-        )
+        top, bottom, more_top, more_bottom = map(notation.after_rows, found)
         variable = named(link)[0]
         weight = Symbol(f"{letter}_{link.variable}" if blocks else letter, real=True)
         parts = Times(weight, sp.cancel(top / bottom)), Times(1 - weight, more_top / more_bottom)
@@ -171,16 +171,18 @@ def evidence(notation: PriorNotation) -> Section:
         ),
         shows(equal(Call.of("p", [ROWS], notation.index), ratio)),
     ]
-    has_name = prior.predictive is not None and prior.textbook is not None
+    predictive = array_predictive(notation)
+    if predictive is None and prior.predictive and prior.textbook:
+        predictive = textbook_law(prior.predictive, notation, notation.fields)
     if notation.model.distribution:
         blocks.append(
             say(
                 "To predict a new row, put {one} in this formula, and use the posterior's "
                 "hyperparameters.{then}",
                 one=Relation("=0", (m, S.One)),
-                then=" With the letters at their updated values, the result is" * has_name,
+                then=" With the letters at their updated values, the result is" * bool(predictive),
             )
         )
-    if prior.predictive and has_name:
-        blocks.append(shows(textbook_law(prior.predictive, notation, notation.fields)))
+    if predictive:
+        blocks.append(shows(predictive))
     return Section(titles.EVIDENCE, tuple(blocks), (titles.INTEGRAL, titles.UPDATE))

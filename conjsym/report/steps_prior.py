@@ -6,6 +6,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import Bilinear
 from conjsym.algebra.space import Domain
 from conjsym.integrals import families
 from conjsym.integrals.match import Match
@@ -92,7 +93,8 @@ def normalizer(notation: PriorNotation) -> Section:
     if not whole:
         blocks += [say("Putting the factors together,")] * bool(chain.links)
         blocks.append(shows(equal(notation.normalizer, notation.normalizer_value)))
-    blocks.append(say("The prior is proper {when}.", when=_propriety(notation)))
+    which = "posterior" if notation.model.priors else "prior"
+    blocks.append(say("The {which} is proper {when}.", which=which, when=_propriety(notation)))
     return Section(titles.INTEGRAL, tuple(blocks), (kernel_title(notation),))
 
 
@@ -123,7 +125,7 @@ def _has_square(e: Expr, variable: Symbol) -> bool:
 
 def _propriety(notation: PriorNotation) -> Phrase:
     chain = notation.prior.degroot
-    if chain.divergent or not chain.blocks:
+    if chain.divergent or not chain.blocks or chain.closed_form:
         return summary.propriety(notation)
     conditions = [Condition(c.xreplace(notation.imagined)) for c in chain.conditions]
     return phrase(
@@ -189,7 +191,8 @@ def family(notation: PriorNotation) -> Section | None:
         lead = "The prior as a whole has no name, but part of it is a known distribution:"
     else:
         which = "Each of those integrands" if len(links) > 1 else "That integrand"
-        lead = f"{which} is the kernel of a known distribution, so under the prior"
+        under = "given the rows" if notation.model.priors else "under the prior"
+        lead = f"{which} is the kernel of a known distribution, so {under}"
     laws = shows(*(law(link, notation.imagined, parameters) for link in links))
     textbook = _textbook(notation) if prior.textbook else ()
     return Section(titles.FAMILY, (say(lead), laws, *textbook), (titles.INTEGRAL,))
@@ -205,7 +208,9 @@ def _textbook(notation: PriorNotation) -> Iterator[Block]:
     space = prior.integrand.space(parameters)
     bounds = [c for p in parameters for c in space[p].conditions(p) if c.has(*fields)]
     yield say(
-        "Textbooks let the arguments of this {name} family vary freely:",
+        "The prior itself is in this {name} family, so its own symbols serve as hyperparameters:"
+        if set(fields) <= set(notation.model.knowns)
+        else "Textbooks let the arguments of this {name} family vary freely:",
         name=in_words(family_name(prior)),
     )
     yield shows(
@@ -215,6 +220,15 @@ def _textbook(notation: PriorNotation) -> Iterator[Block]:
             (density * sp.Mul(*bounds)).xreplace(fields),
         ),
     )
+    if notation.model.priors and prior.textbook:
+        start = {
+            fields[field]: value.xreplace(notation.imagined)
+            for field, value in prior.textbook.start.items()
+            if field not in notation.model.knowns
+        }
+        if start:
+            yield say("Here")
+            yield shows(*map(define, start, start.values()))
     sentences = []
     if needs := [Condition(c.xreplace(fields)) for c in prior.chain.conditions]:
         sentences.append(phrase("It needs {needs}.", needs=joined(needs)))
@@ -244,5 +258,10 @@ def textbook_law(link: Match, notation: PriorNotation, values: Mapping[Symbol, E
         value = value.xreplace({sp.Abs(field): field for field in positive})
         if name == "scale" and link.family is families.NORMAL:
             value = min(value, sp.sqrt(sp.expand(sp.cancel(value**2))), key=sp.count_ops)
-        arguments.append((name, value.xreplace(values)))
+        value = value.xreplace(values)
+        if name == "scale" and link.family is not families.NORMAL and value.has(Bilinear):
+            forms = {form: sp.Dummy(positive=True) for form in value.atoms(Bilinear)}
+            square = sp.factor(value.xreplace(forms) ** 2)
+            value = sp.sqrt(square.xreplace({dummy: form for form, dummy in forms.items()}))
+        arguments.append((name, value))
     return Relation("~", (subject.xreplace(values), Named(family.family, tuple(arguments))))

@@ -33,15 +33,16 @@ def likelihood_section(notation: Notation) -> Section:
     )
     blocks: list[Block] = [shows(define(notation.density, density))]
     roles: list[Inline] = []
-    for role, symbols in (("known", model.knowns), ("a covariate", model.covariates)):
+    # A prior's own symbols are introduced with that prior.
+    later = {s for own in model.priors for s in own.symbols if not density.has(s)}
+    knowns = [s for s in model.knowns if s not in later]
+    for role, symbols in (("known", knowns), ("a covariate", model.covariates)):
         for domain in notation.domains(symbols):
             roles += ["; ", domain, f" is {role}" if role != "known" else ", known"]
     domains = notation.domains((*model.observed, *model.parameters))
     blocks.append(says("for ", joined(domains), roles, "."))
-    if model.conventions:
-        blocks.append(
-            says("Here ", joined([e, f" {words}"] for e, words in model.conventions), ".")
-        )
+    if meanings := [[e, f" {words}"] for e, words in model.conventions if not e.has(*later)]:
+        blocks.append(says("Here ", joined(meanings), "."))
     if model.lets:
         blocks.append(shows(*(define(name, value) for name, value in model.lets.items())))
     if not model.mass_verified:
@@ -142,6 +143,12 @@ def prior_sections(notation: PriorNotation) -> list[Section]:
 
     density = Call.of("p", model.parameters, notation.index)
     base = sp.Mul(*(base_call(notation, own) for own in model.priors))
+    formulas = [
+        define(density, base * notation.kernel / notation.normalizer),
+        equal(notation.normalizer, notation.normalizer_value),
+    ]
+    if model.has_arrays and prior.textbook:
+        formulas = []  # the laws say it in fewer lines, and --steps has it all
     blocks: list[Block] = [
         *(prior_blocks(notation) if model.priors else ()),
         says(
@@ -153,8 +160,7 @@ def prior_sections(notation: PriorNotation) -> list[Section]:
             ":",
         ),
         shows(
-            define(density, base * notation.kernel / notation.normalizer),
-            equal(notation.normalizer, notation.normalizer_value),
+            *formulas,
             *(law(link, notation.imagined, model.parameters) for link in prior.degroot.named_links),
             *notation.centred_by_sums(),
         ),
@@ -166,10 +172,17 @@ def prior_sections(notation: PriorNotation) -> list[Section]:
 
     update: list[Block] = [shows(index_update(notation))]
     if prior.textbook:
+        # With arrays, the index's update would only repeat the textbook's, at length.
+        update = [] if model.has_arrays else update
         laws = [law(link, notation.fields, model.parameters) for link in prior.chain.links]
         update += [says("In textbook hyperparameters:"), shows(*laws, *notation.updates())]
         if centred := notation.centred_by_rows():
-            update.append(says("where ", joined(centred), "."))
+            # Matrix formulas are too long to be broken across the lines of a sentence.
+            update += (
+                [says("where"), shows(*centred)]
+                if model.has_arrays
+                else [says("where ", joined(centred), ".")]
+            )
     name = family_name(prior)
     return [
         Section(kind_of_family(prior), tuple(factors)),

@@ -53,7 +53,7 @@ def symbol_tex(name: str, ours: bool = False) -> str:
         return rf"\overline{{{_formula_tex(indices[before:])}}}" + "_{0}" * before
     if not head or not all(indices):
         return word_tex(name)
-    if ours and head == "ss":
+    if ours and head in ("ss", "scatter"):
         before = indices[:1] == ["0"]
         return rf"\mathrm{{SS}}_{{{'0,' * before}{_formula_tex(indices[before:])}}}"
     if ours:
