@@ -9,7 +9,7 @@ from sympy import Expr, S
 
 from conjsym import limits
 from conjsym.algebra import functions as fn
-from conjsym.algebra.arrays import OneHot, inner, rank_of, size_of
+from conjsym.algebra.arrays import OneHot, Stacked, inner, rank_of, size_of
 from conjsym.algebra.evaluate import is_finite, value
 from conjsym.algebra.expand import Terms, collect, is_zero, rebuild
 from conjsym.algebra.linear import relations
@@ -35,7 +35,11 @@ class Term:
         size = size_of(self.statistic)
         if rank_of(self.statistic) == 1:
             return size - int(isinstance(self.statistic, OneHot))
-        return size * (size + 1) / 2 if rank_of(self.statistic) else S.One
+        # The square of an intercept's 1 only counts the rows.
+        counts = not self.statistic.is_Mul and any(
+            part.is_number for stack in self.statistic.atoms(Stacked) for part in stack.args
+        )
+        return size * (size + 1) / 2 - int(counts) if rank_of(self.statistic) else S.One
 
 
 @dataclass(frozen=True)
@@ -57,9 +61,8 @@ class Factorization:
         # Where the sums count every possible row, they give the extremes as well.
         domains = [self.model.row_space[c].values(limits.FINITE_VALUES) for c in self.model.columns]
         counted = math.prod(len(d or ()) for d in domains) == len(self.all_terms) + 1
-        return sp.Add(*(term.entries for term in self.all_terms)) + (
-            0 if counted else len(self.extremes)
-        )
+        entries = sp.Add(*(term.entries for term in self.all_terms))
+        return entries + (0 if counted else len(self.extremes))
 
     @property
     def log_partition(self) -> Expr:

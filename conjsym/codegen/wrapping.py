@@ -15,7 +15,7 @@ _DELIMITERS = (
     " [-+] ",
     " [*/] ",
 )
-_STATEMENT = re.compile(r"(return |yield |if |[\w, ]+ = )(.*?)(:?)$")
+_STATEMENT = re.compile(r"(return |yield |if |[\w., ]+ = )(.*?)(:?)$")
 
 
 def wrap(source: str) -> str:

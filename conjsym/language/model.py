@@ -45,6 +45,7 @@ class OwnPrior:
     log_density: Expr = sp.S.Zero
     symbols: tuple[Symbol, ...] = ()  # its free symbols, which are among the model's knowns
     is_named: bool = False
+    is_normalized: bool = False
     families: tuple[Expr, ...] = ()  # each component, with its named densities' arguments freed
 
 
@@ -80,6 +81,12 @@ class Model:
     def observed(self) -> tuple[Symbol, ...]:
         """What a row records, apart from covariates."""
         return self.data + ((self.censoring.flag,) if self.censoring else ())
+
+    @property
+    def has_proper_prior(self) -> bool:
+        """Whether the user gave every parameter a density of total mass 1."""
+        given = {p for prior in self.priors if prior.is_normalized for p in prior.parameters}
+        return given >= set(self.parameters)
 
     @property
     def columns(self) -> tuple[Symbol, ...]:

@@ -21,21 +21,12 @@ def components_of(clause: PriorClause) -> list[tuple[Expr | None, Expr]]:
     """Each term of the outline, with its weight if it is that times named densities or a point."""
     marks = {*clause.tokens.values(), *clause.outline.atoms(fn.Equal)}
     found: list[tuple[Expr | None, Expr]] = []
-    for term in _distributed(clause.outline, marks):
+    for term in clause.terms or [clause.outline]:
         weight = sp.Mul(*(f for f in sp.Mul.make_args(term) if f not in marks))
         found.append(
             (None if weight.has(*clause.parameters, *marks) or weight == term else weight, term)
         )
     return found
-
-
-def _distributed(e: Expr, marks: set[Expr]) -> list[Expr]:
-    if e.is_Add and e.has(*marks):
-        return [term for part in e.args for term in _distributed(part, marks)]
-    terms = [S.One]
-    for factor in sp.Mul.make_args(e) if e.is_Mul else ():
-        terms = [term * part for term in terms for part in _distributed(factor, marks)]
-    return terms if e.is_Mul else [e]
 
 
 def conditions_of(clause: PriorClause) -> list[Expr]:
@@ -93,6 +84,7 @@ def read_prior(clause: PriorClause, final: Callable[[Expr], Expr], space: Space)
         symbols=tuple(map(final, clause.symbols)),
         families=tuple(free),
         is_named=bool(clause.uses),
+        is_normalized=clause.normalized,
     )
 
 

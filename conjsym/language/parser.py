@@ -16,11 +16,13 @@ from conjsym.language import domains, mass, own_prior, pieces, shapes
 from conjsym.language.censoring import censor
 from conjsym.language.clauses import Statement, read_statement
 from conjsym.language.model import Censoring, Model, Piece
+from conjsym.language.prior_clauses import require_acyclic
 from conjsym.language.syntax import parse
 
 
 def read_model(text: str) -> Model:
     said = read_statement(parse(text))
+    require_acyclic(said.priors)
     found = shapes.infer_shapes(said)
     kinds = domains.kinds_of(said, found)
     required = domains.argument_conditions(said, kinds)

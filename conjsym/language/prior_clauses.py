@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
 
 import sympy as sp
 from sympy import Expr, Symbol
 
+from conjsym.algebra import functions as fn
 from conjsym.language.densities import find_density
 from conjsym.language.expressions import Reader, is_density_call, suggestion, symbol
 from conjsym.language.named import Use, read_use
@@ -24,6 +26,7 @@ class PriorClause:
     uses: list[Use] = field(default_factory=list)
     # The formula with a token in place of each named density, which shows a mixture's terms.
     outline: Expr = sp.S.One
+    terms: list[Expr] = field(default_factory=list)  # the outline's, in the order written
     tokens: dict[Use, Symbol] = field(default_factory=dict)
     symbols: list[Symbol] = field(default_factory=list)
     unknowns: list[Symbol] = field(default_factory=list)  # all the model's parameters
@@ -65,13 +68,45 @@ def is_prior(clause: Node, clauses: list[Node]) -> bool:
     return clause.kind == "follows" and (barred or not _unknowns(clause))
 
 
+def _terms(node: Node, reader: Reader) -> list[Expr]:
+    """A mixture multiplied out on the syntax tree, since SymPy would sort its terms."""
+    whole = reader.read(node)
+    if node.kind not in ("sum", "product") or not whole.has(sp.Dummy, fn.Equal):
+        return [whole]
+    terms = _terms(node.parts[0], reader)
+    for operator, part in zip(node.parts[1::2], node.parts[2::2], strict=True):
+        if node.kind == "sum":
+            terms += [term if operator.text == "+" else -term for term in _terms(part, reader)]
+        else:
+            factors = _terms(part, reader) if operator.text == "*" else [1 / reader.read(part)]
+            terms = [term * factor for term in terms for factor in factors]
+    return terms
+
+
+def require_acyclic(priors: list[PriorClause]) -> None:
+    """Conditional priors make a joint one only if they can be drawn one after another."""
+    given = {
+        i: [j for j, other in enumerate(priors) if j != i and one.formula.has(*other.parameters)]
+        for i, one in enumerate(priors)
+    }
+    try:
+        TopologicalSorter(given).prepare()
+    except CycleError as cycle:
+        raise priors[cycle.args[1][0]].node.fail(
+            "these priors are given in terms of each other, in a circle",
+            "Make one of them free of the others, or write a joint prior with `propto`.",
+        ) from None
+
+
 def read_prior_clause(clause: Node, bound: Mapping[str, Expr]) -> PriorClause:
     head, plain = clause.parts[0], Reader(bound)
     prior = PriorClause(clause, [], normalized=clause.kind != "propto")
 
     def token(use: Use) -> Expr:
-        prior.uses.append(use)
-        return prior.tokens.setdefault(use, sp.Dummy(positive=True))
+        if use not in prior.tokens:
+            prior.uses.append(use)
+            prior.tokens[use] = sp.Dummy(positive=True)
+        return prior.tokens[use]
 
     def density(call: Node) -> Expr:
         return token(read_use(call.parts[0], call.parts[1].parts, call.parts[3].parts, plain, call))
@@ -96,6 +131,7 @@ def read_prior_clause(clause: Node, bound: Mapping[str, Expr]) -> PriorClause:
         )
     else:
         prior.outline = Reader(bound, density).read(right)
+        prior.terms = _terms(right, Reader(bound, density))
     named = (
         head.parts
         if clause.kind == "follows"

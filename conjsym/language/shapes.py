@@ -74,7 +74,9 @@ def infer_shapes(said: Statement) -> dict[Symbol, Shape]:
                 raise binding.node.fail(f"{binding.argument.meaning} must be a plain symbol")
     for value, kind in slots:
         for term in sp.Add.make_args(value):
-            symbol = _array_in(term, kinds, scalars, said)
+            # Only in a matrix's place may a number stand, for that multiple of the identity.
+            alone = value.is_Symbol and kind != "matrix"
+            symbol = value if alone else _array_in(term, kinds, scalars, said)
             if symbol is None:
                 continue
             before = kinds.setdefault(
@@ -90,6 +92,14 @@ def infer_shapes(said: Statement) -> dict[Symbol, Shape]:
                 )
             if before == "vector" and symbol == value:
                 kinds[symbol] = kind
+    for use in (use for prior in said.priors for use in prior.uses):
+        rank, wanted = rank_of_kind(kinds.get(use.subject, "")), use.density.kind
+        if rank != (rank_of_kind(wanted) if wanted in KINDS else 0):
+            raise use.node.fail(
+                f"{use.subject} is a {('number', 'vector', 'matrix')[rank]}, which "
+                f"{use.density.name} does not describe",
+                "For independent normal entries, write multi_normal(0, variance)." * (rank == 1),
+            )
     return _with_sizes(kinds, said)
 
 

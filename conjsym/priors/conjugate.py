@@ -1,5 +1,6 @@
 """DeGroot's prior: the likelihood of imagined rows, read as a density of the parameters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,13 +11,13 @@ from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import Dimension
 from conjsym.algebra.expand import terms_in
 from conjsym.algebra.region import solve_region
-from conjsym.algebra.space import Space
+from conjsym.algebra.space import Domain, Space, candidates
 from conjsym.algebra.text import listing, text
 from conjsym.analysis.factorization import Factorization, factorize
 from conjsym.analysis.identifiability import Identifiability, identifiability_of
 from conjsym.analysis.separation import separate
 from conjsym.errors import SpecError
-from conjsym.integrals.families import GENERALIZED_INVERSE_GAUSSIAN
+from conjsym.integrals.families import GENERALIZED_INVERSE_GAUSSIAN, Family
 from conjsym.integrals.match import Match
 from conjsym.language.model import Model
 from conjsym.priors.array_laws import linear_predictive
@@ -119,7 +120,7 @@ def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
     base = sp.Add(*(log_base(prior, model) for prior in model.priors))
     perhaps_empty = summary.space(model, some_rows=False)
 
-    def degroot(fixed: Space) -> tuple[Integrand, Chain]:
+    def degroot(fixed: Space, unbounded: Sequence[Symbol] = ()) -> tuple[Integrand, Chain]:
         integrand = integrand_of(
             summary.log_kernel + base,
             model.parameter_space,
@@ -127,17 +128,10 @@ def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
             fixed,
             summary.bounds,
         )
-        # Bessel's K needs a positive total of some rows, and the user's own prior has had none.
-        has_density = any(not prior.base for prior in model.priors)
         chain = eliminate(integrand, names)
-        empty = dict.fromkeys(summary.fields, sp.S.Zero)
-        if has_density and any(c.xreplace(empty) == 0 for c in chain.conditions):
-            integrand = replace(integrand, avoided=(GENERALIZED_INVERSE_GAUSSIAN,))
-            chain = (
-                eliminate(integrand, names)
-                if any(link.family in integrand.avoided for link in chain.links)
-                else chain
-            )
+        while unfit := _unfit_before_rows(chain, summary, model, unbounded):
+            integrand = replace(integrand, avoided=(*integrand.avoided, *unfit))
+            chain = eliminate(integrand, names)
         return integrand, replace(chain, conditions=tuple(needed(chain.conditions, perhaps_empty)))
 
     some_rows = summary.space(model, some_rows=True)
@@ -150,11 +144,33 @@ def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
     if textbook is None and summary.extremes:
         # Such a Prior holds its extremes as they are, and before any rows they are infinite.
         integrand, chain = degroot(
-            some_rows.with_domains({s: perhaps_empty[s] for s in summary.extremes})
+            some_rows.with_domains(
+                {s: Domain() if model.priors else perhaps_empty[s] for s in summary.extremes}
+            ),
+            list(summary.extremes),
         )
     return ConjugatePrior(
         factorization, identifiability, summary, integrand, chain, textbook, base, closed
     )
+
+
+def _unfit_before_rows(chain: Chain, summary: Summary, model: Model, unbounded: Sequence[Symbol]) -> list[Family]:
+    """Families that hold only after some rows, though the user's own prior has had none."""
+    if all(prior.base for prior in model.priors) or model.has_arrays:
+        return []
+    empty = {field: sp.S.Zero for field in summary.fields if field not in summary.extremes}
+    failing = [
+        link.family
+        for link in chain.named_links
+        if any(e.xreplace(empty) == 0 for e in link.positive)
+        or sp.Tuple(*link.arguments).xreplace(empty).has(sp.zoo, sp.nan)
+        or any(
+            bound.has(*unbounded) and set(candidates(bound, kind)) <= {*unbounded, sp.S.Zero}
+            for bound, kind in ((link.domain.low, fn.Greatest), (link.domain.high, fn.Least))
+        )
+    ]
+    # Otherwise the prior may be improper itself, and the closed form is worth more.
+    return [f for f in failing if model.has_proper_prior or f is GENERALIZED_INVERSE_GAUSSIAN]
 
 
 def _require_identifiable(model: Model, identifiability: Identifiability, chain: Chain) -> None:

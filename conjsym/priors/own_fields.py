@@ -24,9 +24,8 @@ def starting_at_own_prior(
     empty |= {s: -sp.oo if extreme.greatest else sp.oo for s, extreme in summary.extremes.items()}
     initial = {field: _tidy(start.xreplace(empty)) for field, start in textbook.start.items()}
     if not own and not _is_proper(textbook, initial):
-        return (
-            textbook  # over an improper base, as over a flat one, the fields are the user's to set
-        )
+        # Over an improper base, as over a flat one, the fields are the user's to set.
+        return None if model.has_proper_prior else textbook
     if own and not closed:
         return None
     if textbook.chain.loose_links and own:
