@@ -1,4 +1,4 @@
-"""Regenerate the gallery's pages, modules and pictures from models.py and studies/."""
+"""Regenerate the gallery's pages, modules and pictures from entries.py and studies/."""
 
 import argparse
 import contextlib
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from models import ENTRIES, GROUPS, Entry
+from entries import ENTRIES, GROUPS, Entry
 
 import conjsym
 from conjsym import pictures
@@ -31,7 +31,7 @@ INTRODUCTION = """\
 # Gallery
 
 Each page has a model, its worked derivation and a link to its generated module.
-`python gallery/build.py` writes them all from [models.py](models.py).
+`python gallery/build.py` writes them all from [entries.py](entries.py).
 [tour.ipynb](tour.ipynb) is a notebook to start from.
 
 ![The steps of a derivation, and what each rests on](pictures/steps.png)

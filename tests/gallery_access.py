@@ -8,7 +8,7 @@ import pytest
 sys.path.insert(0, str(Path(__file__).parents[1] / "gallery"))
 
 import build
-from models import ENTRIES
+from entries import ENTRIES
 
 __all__ = ["ENTRIES", "build", "each_entry"]
 
