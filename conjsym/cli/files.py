@@ -1,5 +1,6 @@
 """Reading a model from a file, and writing a result to one."""
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -8,15 +9,19 @@ from conjsym import limits
 from conjsym.errors import SpecError
 
 
-def read_text(path: str) -> str:
+def encoding_of(content: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    with open(sys.stdin.fileno() if path == "-" else path, "rb") as file:
-        content = file.read(4 * limits.CHARACTERS + 8)
     decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if decoded is None:
-        raise SpecError(f"{path} is not text: save it as UTF-8")
-    return str(decoded)
+        raise SpecError(f"{name} is not text: save it as UTF-8")
+    return decoded.encoding
+
+
+def read_text(path: str) -> str:
+    with open(sys.stdin.fileno() if path == "-" else path, "rb") as file:
+        content = file.read(4 * limits.CHARACTERS + 8)
+    return content.decode(encoding_of(content, path)).removeprefix("\ufeff")
 
 
 def write_text(path: Path, text: str) -> None:
@@ -29,7 +34,10 @@ def write_text(path: Path, text: str) -> None:
         return
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
         draft = Path(folder, target.name)
-        draft.write_text(text, encoding="utf-8", newline="\n")
+        with draft.open("w", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
         if target.exists():
             draft.chmod(target.stat().st_mode)
         draft.replace(target)

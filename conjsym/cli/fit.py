@@ -35,7 +35,7 @@ def add_options(fit: argparse.ArgumentParser) -> None:
     data.add_argument(
         "--skip", type=int, metavar="LINES", help="above the header, if it is misread"
     )
-    data.add_argument("--encoding", choices=["utf-8", "utf-16", "latin-1"])
+    data.add_argument("--encoding", help="as cp1250, if it is misread")
     data.add_argument("--sheet", help="of a workbook that has several")
     output = fit.add_argument_group("the result")
     output.add_argument("--format", choices=["table", "json", "csv"], default="table")
@@ -78,7 +78,7 @@ def _fit(options: argparse.Namespace) -> int:
             columns=assignments(options.column, "--column"),
             by=options.by,
             weights=options.weights,
-            labels=[label.strip() for label in options.labels.split(",") if label],
+            labels=[label.strip() for label in options.labels.split(",") if label.strip()],
             layout=Layout(
                 options.delimiter, options.skip, options.encoding, options.decimal, options.sheet
             ),

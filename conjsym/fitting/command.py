@@ -1,5 +1,6 @@
 """One run of `conjsym fit`."""
 
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -44,8 +45,14 @@ def fit(derivation: Derivation, options: Options) -> Outcome:
         raise ValueError("give data files (- for standard input), or else --totals without --by")
     if not 0 < options.level < 1:
         raise ValueError(f"--level lies between 0 and 1, as 0.95 does, not {options.level}")
+    if options.plot and options.by:
+        raise ValueError("--plot draws one posterior, so it cannot go with --by")
+    if len(set(options.labels)) < len(options.labels):
+        raise ValueError("--labels names a category twice")
     start = starts.from_options(derivation, options.prior_words, options.prior_values)
-    if start.by is not None and len(start.by) != len(options.by):
+    if start.labels and options.labels and list(start.labels) != list(options.labels):
+        raise ValueError(f"the saved prior has the labels {','.join(start.labels)}, in that order")
+    if start.by is not None and _folded(start.by) != _folded(options.by):
         raise ValueError(
             f"the saved prior is by {list(start.by)}, but this fit is by {list(options.by)}"
         )
@@ -57,17 +64,21 @@ def fit(derivation: Derivation, options: Options) -> Outcome:
         )
     if not options.by and result.improper:
         raise ValueError(result.improper[()])
+    if options.forecast is not None and reading.labels:
+        raise ValueError("leave out --forecast: each category's chance is its mean in the table")
     summaries = posteriors.summaries(start, result, options.level, options.forecast)
     model = start.derivation.model
     assert model is not None
-    labels = {p.name: reading.labels for p in model.parameters if model.space[p].array == "simplex"}
+    # Counts in several columns take their names from the headers.
+    names = reading.labels or options.columns.get(model.data[0].name, ())
+    labels = {p.name: names for p in model.parameters if model.space[p].array == "simplex"}
     results = tables.Results(result, options.by, summaries, options.level, labels, evidence)
     account = _account(start, reading, options, model)
     extra = {"skipped": reading.skipped, "blank": reading.blank} | (
         {"labels": reading.labels} if reading.labels else {}
     )
     if options.plot:
-        _plot(result, options)
+        _plot(result, options.plot)
     saved = (
         starts.saved_text(
             start,
@@ -86,6 +97,10 @@ def fit(derivation: Derivation, options: Options) -> Outcome:
         account,
         saved,
     )
+
+
+def _folded(headers: Sequence[str]) -> list[str]:
+    return [header.strip().casefold() for header in headers]
 
 
 def _from_totals(start: starts.Start, options: Options) -> tuple[Reading, posteriors.Fit, None]:
@@ -115,21 +130,38 @@ def _from_files(
             options.layout.decimal,
             options.skip_bad,
             options.labels or start.labels,
+            _categories(start, prior.model),
         )
-        opened = sources.open_sources(connection, options.files, options.layout, scratch)
+        wanted = [*request.headers, *options.by]
+        opened = sources.open_sources(connection, options.files, wanted, options.layout, scratch)
         reader = Reader(connection, opened, request, prior, start.module)
         reading = reader.read()
         result = posteriors.update(start, reading)
-        wanted = options.format == "json" and result.before
-        return reading, result, reader.log_evidence(result.keys, result.before) if wanted else None
+        if options.format != "json" or not result.before:
+            return reading, result, None
+        return reading, result, reader.log_evidence(result.keys, result.before)
     except duckdb.Error as error:
-        cause = " ".join(str(error).split("\n\n")[0].split("Possible")[0].split())
-        raise ValueError(
-            f"the data could not be read. {cause} If the layout was misread, give --delimiter, "
-            "--skip or --encoding."
-        ) from None
+        raise ValueError(_unreadable(str(error), scratch)) from None
     finally:
         connection.close()
+
+
+def _categories(start: starts.Start, model: Model) -> int:
+    """How many the prior has, or 0 if it leaves that to the rows."""
+    places = [i for i, p in enumerate(model.parameters) if model.space[p].array == "simplex"]
+    return len(start.prior.mean()[places[0]]) if start.prior and len(places) == 1 else 0
+
+
+def _unreadable(error: str, scratch: Path) -> str:
+    """DuckDB's account of the fault, without its advice on options that `fit` does not have."""
+    cause = " ".join(error.split("\n\n")[0].split("Possible")[0].split())
+    file = re.search(r"^\s*file = (.*)$", error, re.MULTILINE)
+    name = Path(file[1]).name if file and scratch.name not in file[1] else "the data"
+    return (
+        f"{name} could not be read. {cause.removeprefix('Invalid Input Error: ').rstrip('.')}. "
+        "Mend the file or, if its layout was misread, give --delimiter (';' for one column with "
+        "decimal commas), --skip or --encoding."
+    )
 
 
 def _headers(model: Model, options: Options) -> dict[str, Sequence[str]]:
@@ -168,6 +200,9 @@ def _account(start: starts.Start, reading: Reading, options: Options, model: Mod
             )
             + "."
         )
+    if reading.lines_above:
+        count = reading.lines_above
+        lines.append(f"Passed over {count} line{'s' * (count != 1)} above the header.")
     if reading.skipped or reading.blank:
         lines.append(f"Left out {reading.skipped} bad and {reading.blank} empty rows.")
     if start.base == "empirical":
@@ -175,9 +210,7 @@ def _account(start: starts.Start, reading: Reading, options: Options, model: Mod
     return lines
 
 
-def _plot(result: posteriors.Fit, options: Options) -> None:
+def _plot(result: posteriors.Fit, path: Path) -> None:
     from conjsym.pictures import plot
 
-    if options.by:
-        raise ValueError("--plot draws one posterior, so it cannot go with --by")
-    plot(result.after[0]).savefig(options.plot)
+    plot(result.after[0]).savefig(path)

@@ -1,5 +1,7 @@
 """From text cells to checked numbers, and from those to each group's statistics."""
 
+import inspect
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import ModuleType
@@ -27,6 +29,13 @@ class Request:
     decimal: str | None
     skip_bad: bool
     labels: Sequence[str] = ()
+    categories: int = 0  # as many as the prior has, which the rows need not all show
+
+    @property
+    def headers(self) -> list[str]:
+        """Of the columns that hold numbers."""
+        named = [header for headers in self.columns.values() for header in headers]
+        return [*named, *filter(None, [self.weights])]
 
 
 @dataclass
@@ -39,6 +48,7 @@ class Reading:
     censored: int = 0
     skipped: int = 0
     blank: int = 0
+    lines_above: int = 0  # the headers
     labels: Sequence[str] = ()
 
 
@@ -53,8 +63,7 @@ class Reader:
     ) -> None:
         self._connection, self._sources, self._request = connection, sources, request
         self._prior, self._module, self._model = prior, module, prior.model
-        self._headers = [header for headers in request.columns.values() for header in headers]
-        self._headers += filter(None, [request.weights])
+        self._headers = request.headers
         self._label = next(
             (c for c in self._model.columns if self._model.space[c].array == "label"), None
         )
@@ -72,17 +81,28 @@ class Reader:
             f"SELECT DISTINCT label FROM ({' UNION ALL '.join(queries)}) WHERE label <> ''"
         )
         seen = sorted(label for (label,) in found.fetchall())
+        count = self._request.categories
         if not self._request.labels and all(
             label.isdecimal() and str(int(label)) == label and len(label) < 7 for label in seen
         ):
-            return [str(code) for code in range(1 + max(map(int, seen), default=0))]
-        return list(self._request.labels) or seen
+            return [str(code) for code in range(count or 1 + max(map(int, seen), default=0))]
+        labels = list(self._request.labels) or seen
+        if count and count != len(labels):
+            raise ValueError(
+                f"the prior has {count} categories, but the labels are {labels[:20]}: list "
+                "them all, in the prior's order, with --labels"
+            )
+        return labels
 
     def _settle_decimal_marks(self) -> None:
         """Beside decimal commas, 1.234 may be a thousand and more."""
-        for source in (
-            s for s in self._sources if s.delimiter == ";" and not self._request.decimal
-        ):
+        for source in self._sources:
+            # This costs a pass, which files with no sign of a decimal comma are spared.
+            sign = r'"\s*[-+]?\d*,\d+\s*"' if source.delimiter == "," else r"\d,\d"
+            if self._request.decimal or not (
+                source.delimiter == ";" or re.search(sign, source.first_lines)
+            ):
+                continue
             cells = [f"TRIM({source.cell(header)})" for header in self._headers]
             commas = " OR ".join(f"contains({cell}, ',')" for cell in cells)
             dotted = (
@@ -151,7 +171,9 @@ class Reader:
         except NoSqlError:
             reading = None
         # Bad rows are few and far between; telling them apart is left to the slower way.
-        return reading or self._by_chunks()
+        reading = reading or self._by_chunks()
+        reading.lines_above = sum(source.lines_above for source in self._sources)
+        return reading
 
     def _by_query(self) -> Reading | None:
         request, model = self._request, self._model
@@ -179,6 +201,8 @@ class Reader:
             return None
         found.sort(key=lambda row: row[: len(keys)])
         table = dict(zip(fields, zip(*found, strict=True), strict=True))
+        if not any(table["rows_read"]):
+            return None
         empty = zip(self._prior.summary.fields, self._module.Statistics._empty, strict=True)
         totals = {s.name: [fill if x is None else x for x in table[s.name]] for s, fill in empty}
         statistics = self._module.Statistics(**totals, **request.knowns)
@@ -237,8 +261,11 @@ class Reader:
         )
 
     def _statistics(self, arguments: Mapping[str, Any]) -> Any:
-        categories = {"categories": len(self.labels)} if self.labels else {}
-        return self._module.statistics(**arguments, **self._request.knowns, **categories)
+        statistics = self._module.statistics
+        # A model's own Dirichlet prior has already fixed the number of categories.
+        is_open = self.labels and "categories" in inspect.signature(statistics).parameters
+        categories = {"categories": len(self.labels)} if is_open else {}
+        return statistics(**arguments, **self._request.knowns, **categories)
 
     def _impossible(self, numbers: Any, rows: Any) -> list[int]:
         """The rows that the module refuses, found by halving; only the first, unless skipping."""
@@ -270,6 +297,13 @@ class Reader:
         ):
             if not (cell or "").strip():
                 return f"{place}: column {header!r} is missing its value. {advice}"
+            if not np.isfinite(number) and header in self._request.columns.get(
+                str(self._label), ()
+            ):
+                return (
+                    f"{place}: column {header!r} has {cell!r}, which is not among the labels "
+                    f"{self.labels[:20]}. {advice}"
+                )
             if not np.isfinite(number):
                 hint = " Say which mark is the decimal one with --decimal , or --decimal ." * (
                     "," in cell
@@ -286,7 +320,7 @@ class Reader:
             )
             return (
                 f"{place}: {values}, "
-                f"which{str(error).removeprefix('row 0').partition(', but')[0]}. {advice}"
+                f"which{str(error).removeprefix('row 0').partition(', but')[0]}; {advice}"
             )
         return place
 

@@ -1,18 +1,23 @@
 """Data files as SQL relations of text cells. DuckDB works out each file's layout."""
 
+import codecs
 import csv
 import glob
+import gzip
+import re
 import shutil
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from conjsym.cli.files import encoding_of
 from conjsym.codegen.sql import quoted
 from conjsym.language.expressions import suggestion
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_SAMPLE = 1 << 18  # bytes
 
 
 @dataclass(frozen=True)
@@ -30,9 +35,10 @@ class Layout:
 class Source:
     name: str
     relation: str
-    headers: dict[str, str]  # each with its SQL type
-    delimiter: str  # empty for Parquet, whose cells have types
-    first_lines: str
+    headers: list[str]
+    delimiter: str = ""  # empty for Parquet, whose cells have types
+    first_lines: str = ""
+    lines_above: int = 0  # the header
 
     def cell(self, wanted: str) -> str:
         """The column with this header, whatever its case or padding."""
@@ -45,11 +51,11 @@ class Source:
         if len(found) > 1 or (twin and self.delimiter and self._repeats(found[0])):
             raise ValueError(f"{self.name} has more than one column called {wanted!r}: rename one")
         if not found:
-            shown = ", ".join(repr(header) for header in list(self.headers)[:12])
+            shown = ", ".join(repr(header) for header in self.headers[:12])
             raise ValueError(
                 f"{self.name} has no column {wanted!r}; its columns were read as {shown}. "
-                f"{suggestion(wanted, self.headers)} Name the column with --column "
-                f"{wanted}=HEADER. "
+                f"{suggestion(wanted, self.headers)} A symbol's column is named with "
+                "--column SYMBOL=HEADER. "
                 "If those are not the headers, give --skip LINES or --delimiter.".replace("  ", " ")
             )
         return quoted(found[0])
@@ -83,44 +89,104 @@ def connect(scratch: Path) -> Any:
 
 
 def open_sources(
-    connection: Any, names: Iterable[str], layout: Layout, scratch: Path
+    connection: Any, names: Iterable[str], wanted: Sequence[str], layout: Layout, scratch: Path
 ) -> list[Source]:
+    """`wanted` are the headers that the fit will ask for."""
     return [
-        _open(connection, name, layout, scratch / f"source{i}.csv") for i, name in enumerate(names)
+        _open(connection, name, wanted, layout, scratch / f"source{i}")
+        for i, name in enumerate(names)
     ]
 
 
-def _open(connection: Any, name: str, layout: Layout, copy: Path) -> Source:
-    path, options = (
-        Path(name),
-        {"delim": layout.delimiter, "skip": layout.skip, "encoding": layout.encoding},
-    )
-    if name == "-":  # it may have to be read twice
-        with copy.open("wb") as file:
-            shutil.copyfileobj(sys.stdin.buffer, file)
-        name, path = "standard input", copy
-    elif not path.is_file():
+def _open(connection: Any, name: str, wanted: Sequence[str], layout: Layout, copy: Path) -> Source:
+    path = Path(name)
+    if name != "-" and (not path.exists() or path.is_dir()):
         raise ValueError(f"there is no file {name}")
+    if name == "-" or not path.is_file():  # a pipe, which may have to be read twice
+        with copy.open("wb") as file:
+            if name == "-":
+                shutil.copyfileobj(sys.stdin.buffer, file)
+            else:
+                with path.open("rb") as pipe:
+                    shutil.copyfileobj(pipe, file)
+        name, path = "standard input" if name == "-" else name, copy
     elif path.suffix.lower() in _WORKBOOKS:
         _write_sheet(path, layout.sheet, copy)
-        path, options = copy, {"delim": ",", "skip": layout.skip}
-    if path.stat().st_size == 0:
+        path, layout = copy, replace(layout, delimiter=",", encoding="utf-8")
+    with path.open("rb") as raw:
+        is_parquet = raw.read(5) == b"PAR1\x15" or path.suffix.lower() == ".parquet"
+    if is_parquet:
+        relation = f"read_parquet({_place(path)}, hive_partitioning = false)"
+        return Source(name, relation, _headers(connection, relation))
+    path, first_lines = _as_utf8(name, path, layout.encoding, copy.with_suffix(".utf8"))
+    if not first_lines.strip():
         raise ValueError(f"{name} is empty")
-    place, delimiter, first_lines = literal(glob.escape(str(path.resolve()))), "", ""
-    if path.suffix.lower() == ".parquet":
-        relation = f"read_parquet({place}, hive_partitioning = false)"
-    else:
-        settings = "".join(
-            f", {k} = {literal(str(v))}" for k, v in options.items() if v is not None
-        )
-        # No comment character, or a row whose key starts with # would vanish.
-        arguments = f"{place}, all_varchar = true, header = true, comment = ''{settings}"
-        relation = f"read_csv({arguments}, hive_partitioning = false)"
-        [delimiter] = connection.execute(f"SELECT Delimiter FROM sniff_csv({arguments})").fetchone()
-        with path.open(errors="replace") as file:
-            first_lines = file.read(100_000)
-    described = connection.execute(f"DESCRIBE SELECT * FROM {relation}").fetchall()
-    return Source(name, relation, {row[0]: row[1] for row in described}, delimiter, first_lines)
+    skip = _header_line(first_lines, wanted) if layout.skip is None else layout.skip
+    # With no comment character, a row whose key starts with # cannot vanish. The quote is fixed
+    # because the first one may come after the rows that DuckDB samples.
+    arguments = (
+        f"{_place(path)}, all_varchar = true, header = true, comment = '', "
+        f"""quote = '"', escape = '"'{"" if skip is None else f", skip = {skip}"}"""
+    )
+    if layout.delimiter:
+        arguments += f", delim = {literal(layout.delimiter)}"
+    # Errors are ignored only here, so that a ragged row is later named and misleads no guess.
+    delimiter, skip, columns = connection.execute(
+        f"SELECT Delimiter, SkipRows, Columns FROM sniff_csv({arguments}, ignore_errors = true)"
+    ).fetchone()
+    headers = [column["name"] for column in columns]
+    types = ", ".join(f"{literal(header)}: 'VARCHAR'" for header in headers)
+    relation = (
+        f"read_csv({_place(path)}, auto_detect = false, header = true, comment = '', "
+        f"""quote = '"', escape = '"', skip = {skip}, delim = {literal(delimiter)}, """
+        f"columns = {{{types}}}, hive_partitioning = false)"
+    )
+    return Source(name, relation, headers, delimiter, first_lines, skip)
+
+
+def _place(path: Path) -> str:
+    return literal(glob.escape(str(path.resolve())))
+
+
+def _headers(connection: Any, relation: str) -> list[str]:
+    return [row[0] for row in connection.execute(f"DESCRIBE SELECT * FROM {relation}").fetchall()]
+
+
+def _as_utf8(name: str, path: Path, encoding: str | None, copy: Path) -> tuple[Path, str]:
+    """The file, or a copy of it that DuckDB can read; and its first lines."""
+    opener: Any = gzip.open if path.suffix == ".gz" else open
+    with opener(path, "rb") as file:
+        head = file.read(_SAMPLE)
+        if b"\0" not in head:  # so as not to end inside a character of UTF-8
+            head += file.readline(_SAMPLE)
+    encoding = encoding or encoding_of(head, name)
+    try:
+        first_lines = head.decode(encoding, "replace").removeprefix("\ufeff")
+        one_ending = len(set(re.findall("\r\n|\r|\n", first_lines))) < 2
+        if codecs.lookup(encoding).name == "utf-8" and one_ending:
+            return path, first_lines
+        with opener(path, "rt", encoding=encoding) as file, copy.open("w", encoding="utf-8") as out:
+            shutil.copyfileobj(file, out)
+    except (LookupError, UnicodeError):
+        raise ValueError(f"{name} is not {encoding} text: name its --encoding") from None
+    return copy, first_lines
+
+
+def _header_line(first_lines: str, wanted: Sequence[str]) -> int | None:
+    """The first line that names the wanted columns.
+
+    Left alone, DuckDB takes a title padded with delimiters for the header, and passes over any
+    rows above a second, wider header.
+    """
+    patterns = [
+        re.compile(rf'(^|[,;|\t])[\s"]*{re.escape(header.strip())}[\s"]*($|[,;|\t])', re.IGNORECASE)
+        for header in wanted
+    ]
+    lines = re.split("\r\n|\r|\n", first_lines)[:100]
+    found = [i for i, line in enumerate(lines) if all(p.search(line) for p in patterns)]
+    # A title may be the very word that heads a column.
+    wide = (i for i in found if re.search(r"[^,;|\t][,;|\t]+[^,;|\t]", lines[i]))
+    return next(wide, found[0] if found else None)
 
 
 def _write_sheet(path: Path, sheet: str | None, copy: Path) -> None:
@@ -139,9 +205,6 @@ def _write_sheet(path: Path, sheet: str | None, copy: Path) -> None:
     except CalamineError as error:
         raise ValueError(f"{path} could not be read as a workbook: {error}") from None
     with copy.open("w", newline="", encoding="utf-8") as file:
-        writer, started = csv.writer(file), False
-        for row in rows:
-            cells = [int(c) if isinstance(c, float) and c.is_integer() else c for c in row]
-            # A title is written short, as in a text file, so that DuckDB can tell it from a header.
-            started |= cells[-1] != ""
-            writer.writerow(cells if started else [cell for cell in cells if cell != ""])
+        csv.writer(file, lineterminator="\n").writerows(
+            [int(c) if isinstance(c, float) and c.is_integer() else c for c in row] for row in rows
+        )

@@ -96,6 +96,8 @@ def from_options(derivation: Derivation, words: Sequence[str], values: Mapping[s
             start.prior = module.Prior(**given)
         except (TypeError, ValueError):  # the model's own base is improper
             start.prior = None
+    if _is_batch(start.prior):
+        raise ValueError("--prior takes one prior for all groups, not a list of them")
     return start
 
 

@@ -40,7 +40,8 @@ class Results:
             lead = [*key, self.fit.rows.get(key, 0)]
             if place is None:
                 yield [*lead, "", *[math.nan] * 5, self.fit.improper[key]]
-            for name, columns in entries if place is not None else ():
+                continue
+            for name, columns in entries:
                 yield [*lead, name, *columns[place], ""]
 
     def _entries(self) -> Iterator[tuple[str, list[list[float]]]]:
@@ -52,9 +53,10 @@ class Results:
                 *np.moveaxis(summary["interval"], 1, 0),
                 summary.get("credibility", mean * np.nan),
             ]
+            labels = self.labels.get(name, ())
+            named = mean.shape[1:] == (len(labels),)
             for index in np.ndindex(mean.shape[1:]):
-                labels = self.labels.get(name)
-                entry = labels[index[0]] if labels and index else ",".join(map(str, index))
+                entry = labels[index[0]] if named else ",".join(map(str, index))
                 yield (
                     f"{name}[{entry}]" if index else name,
                     np.transpose([c[:, *index] for c in columns]).tolist(),
@@ -115,8 +117,8 @@ def as_csv(results: Results) -> str:
 
 def _plain(value: Any) -> Any:
     """JSON has no inf or nan: a moment that does not exist is null."""
-    value = np.asarray(value, float)
-    return np.where(np.isfinite(value), value.astype(object), None).tolist()  # type: ignore[call-overload]
+    numbers = np.asarray(value, float)
+    return np.where(np.isfinite(numbers), numbers, np.array(None)).tolist()
 
 
 def as_json(results: Results, extra: Mapping[str, Any]) -> str:

@@ -1,0 +1,351 @@
+"""`conjsym fit`, on files as people save them. Expected values are SciPy's or worked by hand."""
+
+import csv
+import gzip
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from common import derive
+from scipy import special, stats
+
+from conjsym.cli import main
+
+duckdb = pytest.importorskip("duckdb")
+
+POISSON, WAITS, NORMAL = "poisson(x|lam)", "exponential(x|lam)", "normal(x|mu,sigma)"
+GAMMA = "--prior shape=2,rate=1"
+COUNTS = "g,x\nN,3\nS,0\nN,5\n007,2\nS,1\n"
+CLEAN = "town,x\nZürich,1.5\n007,2\nZürich,0.25\n"
+# Gamma(2, 1) gains the count in its shape and the total wait in its rate.
+BY_TOWN = {"007": {"shape": 3, "rate": 3}, "Zürich": {"shape": 4, "rate": 2.75}}
+
+
+class Command:
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def run(self, spec, content, options, status=0):
+        if content is not None:
+            Path("data.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+        code = main(["fit", spec, *["data.csv"] * (content is not None), *options.split()])
+        printed = self._capsys.readouterr()
+        assert code == status, printed.err
+        return printed
+
+    def json(self, spec, content, options):
+        return json.loads(self.run(spec, content, f"{options} --format json").out)
+
+    def groups(self, spec, content, options):
+        groups = self.json(spec, content, options)["groups"]
+        return {group["key"]: group["posterior"] for group in groups}
+
+    def refusal(self, spec, content, options):
+        printed = self.run(spec, content, options, status=2)
+        assert not printed.out
+        return printed.err
+
+
+@pytest.fixture
+def fit(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("conjsym.derivation.derive", derive)  # which remembers
+    return Command(capsys)
+
+
+def assert_summarizes(summary, law, level=0.95):
+    assert summary["mean"] == pytest.approx(law.mean())
+    assert summary["sd"] == pytest.approx(law.std())
+    assert summary["interval"] == pytest.approx(law.interval(level))
+
+
+def test_counts(fit):
+    result = fit.json(POISSON, COUNTS, f"{GAMMA} --level 0.8 --forecast")
+    assert (result["rows"], result["posterior"]) == (5, {"shape": 13, "rate": 6})
+    assert_summarizes(result["parameters"]["lam"], stats.gamma(13, scale=1 / 6), 0.8)
+    assert_summarizes(result["forecast"], stats.nbinom(13, 6 / 7), 0.8)
+    assert result["parameters"]["lam"]["credibility"] == pytest.approx(5 / 6)
+    factorials = special.gammaln(np.array([3, 0, 5, 2, 1]) + 1).sum()
+    assert result["log_evidence"] == pytest.approx(
+        special.gammaln(13) - 13 * np.log(6) - factorials
+    )
+
+
+def test_the_table(fit):
+    lines = fit.run(POISSON, COUNTS, f"{GAMMA} --by g").out.splitlines()
+    law = stats.gamma(10, scale=1 / 3)
+    numbers = [f"{n:.4g}" for n in (law.mean(), law.std(), *law.interval(0.95), 2 / 3)]
+    assert lines[0] == "Read 5 rows in 3 groups."
+    assert lines[4].split() == ["N", "2", "lam", *numbers]
+
+
+@pytest.mark.parametrize(("base", "shape"), [("flat", 12), ("jeffreys", 11.5), ("natural", 11)])
+def test_improper_bases(fit, base, shape):
+    result = fit.json(POISSON, COUNTS, f"--prior {base}")
+    assert_summarizes(result["parameters"]["lam"], stats.gamma(shape, scale=1 / 5))
+    assert result["log_evidence"] is None
+
+
+def test_the_models_own_prior(fit):
+    result = fit.json(f"{POISSON}; lam ~ gamma(a,b); let twice = 2*lam", COUNTS, "--prior a=2,b=1")
+    assert_summarizes(result["parameters"]["twice"], stats.gamma(13, scale=2 / 6))
+
+
+def test_exposures_weights_and_two_keys(fit):
+    content = "a,b,claims,years,n\nu,v,3,1.5,2\nu,v,1,2,0.5\nu,w,9,9,0\n"
+    options = f"{GAMMA} --column x=claims,t=years --weights n --by a --by b --forecast t=2"
+    first, second = fit.json("poisson(x|lam*t); covariate t", content, options)["groups"]
+    assert (first["key"], first["posterior"]) == (["u", "v"], {"shape": 8.5, "rate": 5})
+    assert_summarizes(first["forecast"], stats.nbinom(8.5, 5 / 7))
+    assert second["posterior"] == {"shape": 2, "rate": 1}
+
+
+@pytest.mark.parametrize("blank", ["", ",\n"], ids=["in SQL", "in chunks"])
+def test_censoring(fit, blank):
+    content, spec = f"x,c\n1,no\n2,TRUE\n{blank}4,yes\n", f"{WAITS}; censored c"
+    assert "1 failures, 2 censored" in fit.run(spec, content, GAMMA).out
+    assert fit.json(spec, content, GAMMA)["posterior"] == {"shape": 3, "rate": 8}
+
+
+@pytest.mark.parametrize("blank", ["", ",\n"], ids=["in SQL", "in chunks"])
+@pytest.mark.parametrize("weights", ["", "--weights w"])
+def test_a_large_offset_does_not_cancel(fit, blank, weights):
+    content = "x,w\n" + blank + "".join(f"{10**9 + x},1\n" for x in range(8))
+    posterior = fit.json(NORMAL, content, f"--prior flat {weights}")["posterior"]
+    assert posterior == pytest.approx({"loc": 1e9 + 3.5, "count": 8, "shape": 3, "scale": 21})
+
+
+def test_a_known_constant(fit):
+    result = fit.json("normal(x|mu,s); known s", COUNTS, "--prior flat --known s=2")
+    assert_summarizes(result["parameters"]["mu"], stats.norm(2.2, 2 / 5**0.5))
+
+
+def test_an_extreme(fit):
+    result = fit.json("uniform(x|0,b)", "x\n1\n5\n2\n3\n4\n", "--prior flat")
+    assert_summarizes(result["parameters"]["b"], stats.pareto(4, scale=5))
+
+
+def test_regression_on_several_columns(fit):
+    rows = np.random.default_rng(0).normal(size=(12, 3))
+    content = "y,a,b\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+    spec = "normal(y|dot(x,beta),sigma); covariate x"
+    result = fit.json(spec, content, "--prior flat --column x=a,b")
+    least_squares = np.linalg.lstsq(rows[:, 1:], rows[:, 0])[0]
+    assert result["parameters"]["beta"]["mean"] == pytest.approx(least_squares)
+
+
+def test_totals(fit):
+    result = fit.json(POISSON, None, f"{GAMMA} --totals count=200,sum_x=122")
+    assert result["posterior"] == {"shape": 124, "rate": 201}
+
+
+def test_pooling_finds_the_prior_with_the_most_evidence(fit):
+    counts = np.array([0, 1, 9, 4, 15, 2])
+    content = "g,x\n" + "".join(f"{g},{x}\n" for g, x in enumerate(counts))
+    first = fit.groups(POISSON, content, "--prior empirical --by g")["0"]
+    shape, rate = first["shape"], first["rate"] - 1
+    # The likelihood equations of a negative binomial.
+    assert shape / rate == pytest.approx(counts.mean(), rel=1e-4)
+    slope = special.digamma(counts + shape).mean() - special.digamma(shape)
+    assert slope == pytest.approx(np.log1p(1 / rate), rel=1e-4)
+
+
+def test_rows_beyond_one_chunk(fit, monkeypatch):
+    monkeypatch.setattr("conjsym.fitting.reading._CHUNK", 2)
+    groups = fit.json(POISSON, COUNTS + ",\n", f"{GAMMA} --by g")["groups"]
+    assert groups[1]["posterior"] == {"shape": 10, "rate": 3}
+    evidence = stats.nbinom(2, 1 / 2).logpmf(3) + stats.nbinom(5, 2 / 3).logpmf(5)
+    assert groups[1]["log_evidence"] == pytest.approx(evidence)
+    assert "row 6 " in fit.refusal(POISSON, COUNTS + "N,-1\n", GAMMA)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("x\nred\nblue\nred\n", "--prior flat", [2, 3]),
+        ("x\nred\nblue\nred\n", "--prior flat --labels red,green,blue", [3, 1, 2]),
+        ("x\n0\n1\n1\n", "--prior concentration=[1,1,1]", [2, 3, 1]),
+    ],
+)
+def test_categories(fit, content, options, expected):
+    assert fit.json("categorical(x|p)", content, options)["posterior"]["concentration"] == expected
+
+
+def test_categories_under_the_models_own_prior(fit):
+    result = fit.json("categorical(x|p); p ~ dirichlet(a)", "x\n0\n1\n1\n", "--prior a=[1,1,1]")
+    assert result["parameters"]["p"]["mean"] == pytest.approx([2 / 6, 3 / 6, 1 / 6])
+
+
+def test_a_plot(fit):
+    pytest.importorskip("matplotlib")
+    fit.run(POISSON, COUNTS, f"{GAMMA} --plot rate.png")
+    assert Path("rate.png").read_bytes().startswith(b"\x89PNG")
+
+
+SAVED = {
+    "clean": CLEAN,
+    "BOM": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "mixed endings": CLEAN.replace("\n", "\r\n", 2),
+    "semicolons": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "quoted decimal commas": 'town,x\nZürich,"1,5"\n"007",2\nZürich,"0,25"\n',
+    "UTF-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "title": "Waits, by town, in 2024\n\n" + CLEAN,
+    "padded title": "Waits,\n,\n" + CLEAN,
+    "title that is a header": "x\n" + CLEAN,
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty rows": CLEAN.replace("2\n", "2\n\n,\n") + "\n\n",
+    "padding and case": CLEAN.replace("town,x", " Town , X ").replace("007,", " 007 , "),
+    "no last newline": CLEAN.strip(),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_one_answer_however_it_was_saved(fit, way):
+    assert fit.groups(WAITS, SAVED[way], f"{GAMMA} --by town") == BY_TOWN
+
+
+def test_parquet_gzip_and_several_files(fit):
+    rows = "VALUES ('Zürich', 1.5), ('007', 2)"
+    duckdb.connect().execute(f"COPY (FROM ({rows}) AS t(town, x)) TO 'a.parquet'")
+    Path("b[1].csv.gz").write_bytes(gzip.compress("x;town\n0,25;Zürich\n".encode()))
+    assert fit.groups(WAITS, None, f"a.parquet b[1].csv.gz {GAMMA} --by town") == BY_TOWN
+
+
+def test_a_workbook(fit):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in (["Waits"], [], ["town", "x"], ["Zürich", 1.5], [], ["007", 2], ["Zürich", 0.25]):
+        book.active.append(row)
+    book.create_sheet("Notes").append(["from the survey"])
+    book.save("a.xlsx")
+    assert "--sheet" in fit.refusal(WAITS, None, f"a.xlsx {GAMMA}")
+    assert fit.groups(WAITS, None, f"a.xlsx {GAMMA} --by town --sheet Sheet") == BY_TOWN
+
+
+def test_standard_input():
+    command = [sys.executable, "-m", "conjsym", "fit", POISSON, "-", *GAMMA.split()]
+    done = subprocess.run([*command, "--format=json"], input=COUNTS.encode(), capture_output=True)
+    assert json.loads(done.stdout)["posterior"] == {"shape": 13, "rate": 6}
+
+
+def test_a_quote_after_the_sampled_rows(fit):
+    content = "g,x\n" + "N,1\n" * 30_000 + '"N",1\n'
+    assert "30001 rows in 1 group" in fit.run(POISSON, content, f"{GAMMA} --by g").out
+
+
+def test_keys_that_look_like_comments_or_quotes(fit):
+    content = "g,x\n#1,1\n't Zand,2\nJones',3\nNA,4\n"
+    assert set(fit.groups(POISSON, content, f"{GAMMA} --by g")) == {"#1", "'t Zand", "Jones'", "NA"}
+
+
+@pytest.mark.parametrize(
+    ("content", "decimal", "total"),
+    [
+        ('g,x\na,"1,234"\n', ",", 1.234),
+        ('g,x\na,"1,234"\n', ".", 1234),
+        ("g;x\na;1.234\na;0,5\n", ",", 1234.5),
+        ("g\tx\na\t1.234\na\t0,5\n", ",", 1234.5),
+    ],
+)
+def test_an_ambiguous_mark_needs_an_option(fit, content, decimal, total):
+    assert "--decimal" in fit.refusal(WAITS, content, GAMMA)
+    result = fit.json(WAITS, content, f"{GAMMA} --decimal {decimal}")
+    assert result["posterior"]["rate"] == pytest.approx(1 + total)
+
+
+def test_one_column_of_decimal_commas(fit):
+    assert "--delimiter" in fit.refusal(WAITS, "x\n1,5\n2,5\n", GAMMA)
+    assert fit.json(WAITS, "x\n1,5\n2,5\n", f"{GAMMA} --delimiter ;")["posterior"]["rate"] == 5
+
+
+@pytest.mark.parametrize("value", ["-1", "2.5", "many", "NA", "nan", "inf", ""])
+def test_a_bad_row_stops_the_run_or_is_counted(fit, value):
+    content = f"g,x\na,3\na,{value}\na,4\n"
+    message = fit.refusal(POISSON, content, GAMMA)
+    assert all(part in message for part in ("data.csv", "row 2", "'x'", value, "--skip-bad"))
+    result = fit.json(POISSON, content, f"{GAMMA} --skip-bad")
+    assert (result["skipped"], result["posterior"]) == (1, {"shape": 9, "rate": 3})
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "said"),
+    [
+        ("g,x\na,1\n,2\n", f"{GAMMA} --by g", "column 'g' is missing"),
+        ("x,w\n1,-1\n", f"{GAMMA} --weights w", "'-1'"),
+        ("g,x\na,1\nb,2,3\nc,4\n", GAMMA, "Line: 3"),
+        ("g,x\na,1\nb\nc,4\n", GAMMA, "Line: 3"),
+        ("g,x\na,1\ng,x,z\nc,4,5\n", GAMMA, "Line: 3"),  # two exports, one after the other
+        ("x,x\n1,2\n", GAMMA, "more than one column"),
+        ("g,y\na,1\n", GAMMA, "--column"),
+        ("g,x\n", GAMMA, "no rows"),
+        ("", GAMMA, "is empty"),
+        (None, f"absent.csv {GAMMA}", "no file"),
+        (COUNTS, "", "choose a prior"),
+        (COUNTS, "--prior shape=2", "rate"),
+        (COUNTS, "--prior shape=[1,2],rate=1", "one prior"),
+        (COUNTS, "--prior empirical", "--by"),
+        (COUNTS, f"{GAMMA} --level 95", "--level"),
+        (COUNTS, f"{GAMMA} --encoding klingon", "--encoding"),
+        (COUNTS, f"{GAMMA} --save data.csv", "write over"),
+    ],
+)
+def test_refusals(fit, content, options, said):
+    assert said in fit.refusal(POISSON, content, options)
+
+
+def test_without_duckdb(fit, monkeypatch):
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    assert "`all` extra" in fit.refusal(POISSON, COUNTS, GAMMA)
+
+
+def test_keys_stay_text_in_a_spreadsheet(fit):
+    risky = ["=1+1", "+1", "-2", "@A1", "007", "1E5", "MARCH1", "TRUE"]
+    content = "g,x\n" + "".join(f"{key},1\n" for key in [*risky, "North"])
+    printed = fit.run(POISSON, content, f"{GAMMA} --by g --format csv").out
+    rows = list(csv.DictReader(io.StringIO(printed)))
+    assert {row["g"] for row in rows} == {"North", *(f"'{key}" for key in risky)}
+    assert {float(row["mean"]) for row in rows} == {1.5}
+
+
+def test_carrying_on_with_old_and_new_groups(fit):
+    fit.run(POISSON, COUNTS, f"{GAMMA} --by g --save p.json")
+    assert fit.groups(POISSON, "g,x\nN,1\nE,7\n", "--prior p.json --by g") == {
+        "007": {"shape": 4, "rate": 2},
+        "E": {"shape": 9, "rate": 2},
+        "N": {"shape": 11, "rate": 4},
+        "S": {"shape": 3, "rate": 3},
+    }
+    assert "belongs to the model" in fit.refusal(WAITS, COUNTS, "--prior p.json --by g")
+    assert "is by ['g']" in fit.refusal(POISSON, "h,x\nN,1\n", "--prior p.json --by h")
+
+
+def test_an_improper_group_is_marked_and_keeps_its_rows(fit):
+    content = "g,x\na,1\na,2\na,3\na,6\nb,1\nb,2\n"
+    proper, improper = fit.json(NORMAL, content, "--prior flat --by g --save p.json")["groups"]
+    assert improper["posterior"] is None
+    assert "count > 2" in improper["improper"]
+    later = fit.groups(NORMAL, "g,x\nb,3\nb,6\n", "--prior p.json --by g")
+    expected = pytest.approx({"loc": 3, "count": 4, "shape": 1, "scale": 7})
+    assert (proper["posterior"], later["a"], later["b"]) == (expected,) * 3
+
+
+def test_the_module_and_the_command_share_files(fit):
+    prior = derive(POISSON).load().Prior
+    prior(shape=0.1, rate=1 / 3).save("p.json")
+    fit.run(POISSON, COUNTS, "--prior p.json --save p.json")
+    assert prior.load("p.json") == prior(shape=0.1 + 11, rate=1 / 3 + 5)
+
+
+def test_saved_labels_keep_their_order(fit):
+    spec = "categorical(x|p)"
+    fit.run(spec, "x\nred\nblue\n", "--prior flat --labels red,blue --save p.json")
+    assert fit.json(spec, "x\nblue\n", "--prior p.json")["posterior"]["concentration"] == [2, 3]
+    assert "not among the labels" in fit.refusal(spec, "x\npink\n", "--prior p.json")
+    assert "in that order" in fit.refusal(spec, "x\nred\n", "--prior p.json --labels blue,red")
