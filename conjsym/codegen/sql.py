@@ -3,6 +3,7 @@
 It is written for DuckDB, and sqlglot turns it into the other dialects.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ from sympy import Expr, S, Symbol
 
 from conjsym.algebra import functions as fn
 from conjsym.algebra.text import text
+from conjsym.codegen.names import UserNames
 from conjsym.codegen.rows import row_domains, vanishing_terms
 from conjsym.priors.conjugate import ConjugatePrior
 from conjsym.priors.summary import Moments
@@ -18,24 +20,11 @@ from conjsym.priors.summary import Moments
 DIALECTS = ("duckdb", "postgres", "spark")
 OUTSIDE = "rows_outside_support"
 
+_POSTGRES_NAME_BYTES = 63
+
+_SPELT_ALIKE = "exp sin cos tan asin acos atan sinh cosh tanh sign floor"
 _FUNCTIONS = {
-    **{
-        getattr(sp, name): name.upper()
-        for name in (
-            "exp",
-            "sin",
-            "cos",
-            "tan",
-            "asin",
-            "acos",
-            "atan",
-            "sinh",
-            "cosh",
-            "tanh",
-            "sign",
-            "floor",
-        )
-    },
+    **{getattr(sp, name): name.upper() for name in _SPELT_ALIKE.split()},
     sp.log: "LN",  # LOG is to base 10 in DuckDB and PostgreSQL
     sp.Abs: "ABS",
     sp.ceiling: "CEIL",
@@ -72,19 +61,23 @@ def sql(prior: ConjugatePrior, query: Query, dialect: str = "duckdb") -> str:
             f"{min(unknown)} is not one of the model's columns, "
             f"{', '.join(map(str, model.columns))}"
         )
-    sources = [query.columns.get(column.name, column.name) for column in model.columns]
-    # Doubles neither overflow in a sum nor divide as integers.
-    cast = [
-        f"CAST({quoted(name)} AS DOUBLE)" for name in [*sources, *filter(None, [query.weights])]
-    ]
+    aggregation = Aggregation(prior, query.knowns, query.weights is not None, dialect)
     listed = [f"{quoted(key)} AS k{i}" for i, key in enumerate(query.by)]
-    listed += [
-        f"{value} AS {name}" for value, name in zip(cast, [*value_names(prior), "w"], strict=False)
-    ]
-    rows = f"SELECT {', '.join(listed)} FROM {'.'.join(map(quoted, query.table.split('.')))}"
-    whole = Aggregation(prior, query.knowns, query.weights is not None, dialect).over(
-        rows, query.by
-    )
+    for column, name in zip(model.columns, value_names(prior), strict=True):
+        source = quoted(query.columns.get(column.name, column.name))
+        if dialect == "postgres" and model.row_space[column].values(2) == (0, 1):
+            # PostgreSQL casts no boolean to a double. By way of text, numbers pass too.
+            cell = f"CAST({source} AS TEXT)"
+            source = f"CASE {cell} WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {cell} END"
+        # Doubles neither overflow in a sum nor divide as integers.
+        listed.append(f"CAST({source} AS DOUBLE) AS {name}")
+    if query.weights is not None:
+        listed.append(f"CAST({quoted(query.weights)} AS DOUBLE) AS w")
+    table = query.table.split(".")
+    if "" in [*table, *query.by, *query.columns.values(), query.weights]:
+        raise ValueError("the name of a table or a column cannot be empty")
+    rows = f"SELECT {', '.join(listed)} FROM {'.'.join(map(quoted, table))}"
+    whole = aggregation.over(rows, query.by)
     try:
         import sqlglot
     except ImportError:
@@ -111,9 +104,13 @@ class Aggregation:
             raise NoSqlError("SQL is written only for models without vectors or matrices")
         if unknown := knowns.keys() - set(map(str, prior.model.knowns)):
             raise ValueError(f"{min(unknown)} is not a known constant of the model")
+        for name, value in knowns.items():
+            if not math.isfinite(value):
+                raise ValueError(f"the known constant {name} must be finite, not {value}")
         self._prior, self._knowns, self._weighted, self._dialect = prior, knowns, weighted, dialect
         self._names = dict(zip(prior.model.columns, value_names(prior), strict=True))
-        self._used: dict[str, float] = {}
+        self._in_module = UserNames([*prior.model.space, *prior.model.lets]).plain
+        self._used: dict[str, float] = {}  # the known constants, as the module names them
 
     def _print(self, e: Expr) -> str:
         if e in self._names:
@@ -123,62 +120,148 @@ class Aggregation:
                 raise ValueError(
                     f"the statistics need the known constant {e}: give --known {e}=VALUE"
                 )
-            self._used[e.name] = self._knowns[e.name]
+            self._used[self._in_module[e]] = self._knowns[e.name]
             return _double(self._knowns[e.name])
         if e.is_number:
-            return _double(float(e))
-        brackets, factors = sp.sift(
-            sp.Mul.make_args(e), lambda f: isinstance(f, fn.Bracket), binary=True
-        )
-        if brackets:
-            tests = " AND ".join(map(self._condition, brackets))
-            return f"CASE WHEN {tests} THEN {self._print(sp.Mul(*factors))} ELSE {_double(0)} END"
+            return _double(e)
+        guards, factors = self._guarded(e)
+        if guards:
+            tests = " AND ".join(map(self._condition, guards))
+            return f"CASE WHEN {tests} THEN {self._product(factors)} ELSE {_double(0)} END"
+        if e.is_Mul or _is_divisor(e):
+            return self._product(factors)
         parts = [self._print(part) for part in e.args]
-        if e.is_Add or e.is_Mul:
-            return f"({(' + ' if e.is_Add else ' * ').join(parts)})"
+        if e.is_Add:
+            return f"({' + '.join(parts)})"
         if e.is_Pow:
             return f"POWER({parts[0]}, {parts[1]})"
-        name = (
-            "LGAMMA"
-            if isinstance(e, fn.LogGamma) and self._dialect == "duckdb"
-            else _FUNCTIONS.get(e.func)
-        )
-        if name is None:
+        if isinstance(e, sp.exp) and self._dialect == "postgres":  # where underflow is an error
+            return f"CASE WHEN {parts[0]} < -690 THEN {_double(0)} ELSE EXP({parts[0]}) END"
+        if self._dialect == "duckdb" and isinstance(e, fn.LogGamma):
+            return f"LGAMMA({parts[0]})"
+        if e.func not in _FUNCTIONS:
             raise NoSqlError(f"{self._dialect} has no function for {text(e)}")
-        return f"{name}({', '.join(parts)})"
+        call = f"{_FUNCTIONS[e.func]}({', '.join(parts)})"
+        # Spark's are integers.
+        return f"CAST({call} AS DOUBLE)" if isinstance(e, sp.floor | sp.ceiling) else call
+
+    def _product(self, factors: Sequence[Expr]) -> str:
+        """With a division, since 49 * (1/49) is not 1, and that moves a row across a bound."""
+        above, below = [], []
+        for factor in factors:
+            if factor.is_Rational and max(abs(factor.p), factor.q) < 2**53:
+                above += [_double(factor.p)] * (factor.p != 1)
+                below += [_double(factor.q)] * (factor.q != 1)
+            elif _is_divisor(factor):
+                below.append(self._print(factor.base**-factor.exp))
+            else:
+                above.append(self._print(factor))
+        return f"({' / '.join([' * '.join(above) or _double(1), *below])})"
+
+    def _guarded(self, e: Expr) -> tuple[list[Expr], list[Expr]]:
+        """The brackets outside which a product is 0, and its other factors. 0 log 0 is 0."""
+        guards, factors = sp.sift(
+            sp.Mul.make_args(e), lambda f: isinstance(f, fn.Bracket), binary=True
+        )
+        logs, others = sp.sift(factors, self._may_be_log_of_zero, binary=True)
+        rest = sp.Mul(*others)
+        if len(logs) == 1 and 0 in self._prior.model.row_space.signs(rest):
+            if not any(map(self._may_be_log_of_zero, rest.atoms(sp.log))):
+                guards.append(fn.Unequal(rest, 0))
+        return guards, factors
+
+    def _may_be_log_of_zero(self, e: Expr) -> bool:
+        return isinstance(e, sp.log) and not self._prior.model.row_space.positive(e.args[0])
 
     def _condition(self, bracket: Expr) -> str:
         operator = {"==": "=", "!=": "<>"}.get(bracket.operator, bracket.operator)
         return f"{self._print(bracket.args[0])} {operator} {self._print(bracket.args[1])}"
 
-    def support(self) -> str:
-        """True for a possible row, and false or NULL for any other. NaN is above every number."""
+    def _finite(self, e: Expr) -> list[str]:
+        """Tests that e takes no log of 0 and divides by no 0.
+
+        Some engines make a NULL of those, which a sum would skip without a word.
+        """
         model = self._prior.model
-        if vanishing_terms(self._prior):
-            raise NoSqlError(
-                "the rows at which this density is 0 cannot be told in SQL: narrow its domain"
-            )
-        tests = [
-            f"ABS({name}) < 1e308" for name in [*self._names.values(), *["w"] * self._weighted]
-        ]
-        tests += ["w >= 0"] * self._weighted
+        if e.is_Atom or not e.has(*model.columns):
+            return []
+        guards, factors = self._guarded(e)
+        if guards:
+            off = f"NOT ({' AND '.join(map(self._condition, guards))})"
+            return [f"({off} OR {test})" for factor in factors for test in self._finite(factor)]
+        tests = [test for part in e.args for test in self._finite(part)]
+        if self._may_be_log_of_zero(e):
+            tests.append(f"{self._print(e.args[0])} > 0")
+        elif _is_divisor(e) and 0 in model.row_space.signs(e.base):
+            tests.append(f"{self._print(e.base)} <> 0")
+        return tests
+
+    def _support(self) -> list[str]:
+        """What a row without NULLs must pass. Each test is safe once those before it hold."""
+        model, summary = self._prior.model, self._prior.summary
+        # In all three engines NaN is above every number.
+        tests = [f"ABS({name}) < 1e308" for name in self._numbers()] + ["w >= 0"] * self._weighted
         for column, domain in row_domains(model).items():
             name = self._names[column]
             if domain.members is not None:
                 tests.append(f"{name} IN ({', '.join(map(self._print, domain.members))})")
             else:
-                tests += [
-                    *map(self._condition, domain.conditions(column)),
-                    *[f"{name} = FLOOR({name})"] * domain.integer,
-                ]
+                tests += map(self._condition, domain.conditions(column))
+                # Spark's FLOOR overflows at 2^63, and from 2^53 every double is whole.
+                whole = f"CASE WHEN ABS({name}) < 1e18 THEN {name} = FLOOR({name}) ELSE TRUE END"
+                tests += [whole] * domain.integer
         tests += [self._condition(c) for c in model.row_space.conditions if c.has(*model.columns)]
         tests += [
             f"NOT ({' AND '.join(map(self._condition, sp.Mul.make_args(gap)))})"
             for gap in model.gaps
         ]
-        return " AND ".join(tests)
+        tests += [test for term in vanishing_terms(self._prior) for test in self._above_zero(term)]
+        functions = [
+            *summary.sums.values(),
+            *(f for block in summary.moments for f, _ in block.sums()),
+            *(extreme.indicator * extreme.function for extreme in summary.extremes.values()),
+        ]
+        return list(dict.fromkeys([*tests, *(t for f in functions for t in self._finite(f))]))
+
+    def _above_zero(self, term: Expr) -> list[str]:
+        """Tests that a term of the log density, a multiple of a log, is not minus infinity."""
+        logs, others = sp.sift(sp.Mul.make_args(term), self._may_be_log_of_zero, binary=True)
+        power = sp.Mul(*others)
+        if len(logs) != 1 or self._finite(power) or self._finite(logs[0].args[0]):
+            raise NoSqlError(
+                "the rows at which this density is 0 cannot be told in SQL: narrow its domain"
+            )
+        if power.is_negative:
+            return []
+        positive = f"{self._print(logs[0].args[0])} > 0"
+        return [positive if power.is_number else f"({self._print(power)} <= 0 OR {positive})"]
+
+    def _numbers(self) -> list[str]:
+        return [*self._names.values(), *["w"] * self._weighted]
+
+    def _verdict(self) -> str:
+        """0 for a bad row, 1 for a row that counts, and 2 for a row of no weight.
+
+        CASE tries its tests in order, which AND does not promise.
+        """
+        missing = " OR ".join(f"{name} IS NULL" for name in self._numbers())
+        bad = [missing, *(f"NOT ({test})" for test in self._support())]
+        cases = [f"WHEN {test} THEN 0" for test in bad] + ["WHEN w = 0 THEN 2"] * self._weighted
+        return f"CASE {' '.join(cases)} ELSE 1 END"
+
+    def _check_names(self, keys: Sequence[str]) -> None:
+        """`absorb` finds the result's columns by name."""
+        ours = [symbol.name for symbol in self._prior.summary.fields]
+        ours += [OUTSIDE, *(self._in_module[known] for known in self._prior.model.knowns)]
+        for key in keys:
+            if key in ours or keys.count(key) > 1:
+                raise ValueError(f"grouping by {key!r} would give two columns of that name")
+        if self._dialect == "postgres":
+            if long := [name for name in ours if len(name.encode()) > _POSTGRES_NAME_BYTES]:
+                raise NoSqlError(f"PostgreSQL would cut the name {long[0]}: use shorter symbols")
 
     def over(self, rows: str, keys: Sequence[str], extra: Sequence[str] = ()) -> str:
+        self._check_names(keys)
         summary = self._prior.summary
         inner = [f"k{i}" for i in range(len(keys))]
         totals = {summary.count: self._sum(S.One)} | {
@@ -188,13 +271,9 @@ class Aggregation:
         for block in summary.moments:
             totals |= self._moments(block, inner, windows)
         for symbol, extreme in summary.extremes.items():
-            totals[symbol] = (
-                f"{'MAX' if extreme.greatest else 'MIN'}({self._where(extreme.function, extreme.indicator)})"
-            )
-        # 0 is a bad row, 1 a row that counts, and 2 a row of no weight.
-        good = "CASE WHEN w > 0 THEN 1 ELSE 2 END" if self._weighted else "1"
-        verdict = f"CASE WHEN {self.support()} THEN {good} ELSE 0 END"
-        checked = f"SELECT *, {verdict} AS ok FROM ({rows}) AS source"
+            offered = self._where(extreme.function, extreme.indicator)
+            totals[symbol] = f"{'MAX' if extreme.greatest else 'MIN'}({offered})"
+        checked = f"SELECT *, {self._verdict()} AS ok FROM ({rows}) AS source"
         if windows:
             checked = f"SELECT *, {', '.join(windows)} FROM ({checked}) AS checked"
         listed = [f"{k} AS {quoted(key)}" for k, key in zip(inner, keys, strict=True)]
@@ -246,5 +325,11 @@ class Aggregation:
         return totals
 
 
+def _is_divisor(e: Expr) -> bool:
+    return bool(e.is_Pow and e.exp.is_number and e.exp.is_negative)
+
+
 def _double(number: float) -> str:
-    return f"CAST({number!r} AS DOUBLE)"
+    value = float(number)
+    spelt = repr(value) if math.isfinite(value) else f"'{'-' * (value < 0)}Infinity'"
+    return f"CAST({spelt} AS DOUBLE)"
