@@ -1,6 +1,7 @@
 """The parts of a module that are the prior: its update, normalizer, laws and predictive."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -9,7 +10,7 @@ from sympy import Expr, Symbol
 from conjsym.algebra import functions as fn
 from conjsym.algebra.space import Domain, Space
 from conjsym.codegen import laws
-from conjsym.codegen.array_context import places, unstacking
+from conjsym.codegen.array_context import places, sizes_of, unstacking
 from conjsym.codegen.rows import further_conditions, row_domains
 from conjsym.codegen.scope import Scope, conjunction
 from conjsym.errors import Undecidable
@@ -199,6 +200,9 @@ class Inference:
     def _fit(self, block: Numerical) -> dict[str, Any]:
         boxed = block.boxed()[0]
         call = laws.of_block(boxed, self.show)
+        if call[0] == "_Joint":
+            function, others = self.show.kernel_function(boxed.log_kernel, list(boxed.domains))
+            call = *call[:2], function, call[3], *others
         if call[0] in ("_Joint", "_NumericalVector") and self.prior.is_log_concave:
             call = *call, "concave=True"
         checked = "._checked()" * (call[0] in ("_Numerical", "_Lattice"))
@@ -316,9 +320,43 @@ class Inference:
     def _mode(self) -> list[str] | None:
         modes = None if self.chain.divergent else mode_of(self.prior.integrand, self.chain)
         if modes is None:
+            return self._array_mode() if self.blocks and not self.chain.divergent else None
+        return self._assignments(modes)
+
+    def _assignments(self, values: dict[Symbol, Expr]) -> list[str]:
+        return self.scope.setup(values.values()) + [
+            f"{self.show(p)} = {self.show(e)}" for p, e in values.items()
+        ]
+
+    def _array_mode(self) -> list[str] | None:
+        """Search over the numerical parameters only: given those, the arrays' peak is a formula."""
+        model, integrand, links = self.model, self.prior.integrand, self.chain.links
+        held = self.show.each([*self.prior.held, *sizes_of(model)])
+        parameters = self.show.each(model.parameters)
+        first = model.parameters[0]
+        if len(model.parameters) == 1 and model.space[first].array:
+            [(name, block)] = self.blocks.items()
+            return None if block.parts else [f"{parameters} = _{name}({held})._peak()"]
+        if not any(link.domain.array for link in links):
             return None
-        return self.scope.setup(modes.values()) + [
-            f"{self.show(p)} = {self.show(e)}" for p, e in modes.items()
+        searched = [p for block in self.chain.blocks for p in block.domains]
+        given = replace(
+            integrand,
+            parameters=tuple(p for p in integrand.parameters if p not in searched),
+            fixed=integrand.space(searched),
+        )
+        modes = mode_of(given, replace(self.chain, blocks=()))
+        if modes is None:
+            return None
+        profile = dict.fromkeys([*self._draws(set(searched)), *self._assignments(modes)])
+        return [
+            *(f"{name} = _{name}({held})" for name in self.blocks),
+            "",
+            "def profile(pick: _Pick) -> tuple[Real, ...]:",
+            *(f"    {line}" for line in profile),
+            f"    return {parameters}",
+            "",
+            f"{parameters} = _search_mode(profile, lambda *point: _log_kernel(*point, {held}))",
         ]
 
     def _predictive(self) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """Expressions as NumPy source, in forms that neither overflow nor cancel."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations
 
 import sympy as sp
 from sympy import Add, Expr, Mul, S, Symbol, oo
 
 from conjsym.algebra import functions as fn
-from conjsym.algebra.arrays import ArrayFunction
+from conjsym.algebra.arrays import ArrayFunction, Dimension, rank_of
 from conjsym.algebra.expand import log_of
 from conjsym.algebra.space import Domain, Space
 from conjsym.algebra.text import as_decimal, merge_constant_logs, reading_order, sides
@@ -16,6 +16,7 @@ from conjsym.priors.symbols import Total
 
 SUM, PRODUCT, POWER, ATOM = range(4)
 Printed = tuple[str, int]  # with the precedence of its outermost operator
+_Function = tuple[str, list[Expr]]  # a lambda's source, and what to pass after its variables
 
 _FUNCTIONS = {
     **{
@@ -96,9 +97,32 @@ class Printer:
 
     def kernel_arguments(self, log_kernel: Expr, variable: Symbol, domain: Domain) -> str:
         """The arguments of _Numerical, _Lattice, _log_integral and _log_sum."""
-        others = sorted(log_kernel.free_symbols - {variable}, key=self.name)
-        function = f"lambda {self.each([variable, *others])}: {self.terms(log_kernel)}"
+        function, others = self.kernel_function(log_kernel, [variable])
         return f"{function}, {self.each([domain.low, domain.high, *others])}"
+
+    def kernel_function(self, log_kernel: Expr, variables: list[Symbol]) -> _Function:
+        """A lambda of the variables and of further numbers, and those numbers.
+
+        The quadrature takes the axes of its arguments for a batch, so it is given no vector or
+        matrix: the lambda closes over those, and over their sizes.
+        """
+        moving = {s for s in self.varying - set(variables) if rank_of(s)}
+        # An array that differs between rows or draws does make a batch, through its numbers.
+        numbers = dict.fromkeys(_numbers_from(log_kernel, moving, set(variables)))
+        stand_ins = {e: sp.Dummy(f"_number_{i}", real=True) for i, e in enumerate(numbers)}
+        log_kernel = log_kernel.xreplace(stand_ins)
+        others = sorted(
+            (
+                s
+                for s in log_kernel.free_symbols - {*variables, *stand_ins.values()}
+                if not rank_of(s) and not isinstance(s, Dimension)
+            ),
+            key=self.name,
+        )
+        names = [*variables, *others, *stand_ins.values()]
+        inner = Printer(self.name, self.space, self.varying and self.varying.union(variables))
+        inner.varying |= set(stand_ins.values())
+        return f"lambda {self.each(names)}: {inner.terms(log_kernel)}", [*others, *numbers]
 
     def condition(self, bracket: Expr) -> str:
         if bracket.is_number:
@@ -264,6 +288,17 @@ class Printer:
             pick = "maximum" if isinstance(e, fn.Greatest) else "minimum"
             return f"np.{pick}({self.each([e.args[0], rest])})", ATOM
         return f"{_FUNCTIONS[e.func]}({self.each(e.args)})", ATOM
+
+
+def _numbers_from(e: Expr, arrays: set[Symbol], variables: set[Symbol]) -> Iterator[Expr]:
+    """The largest parts that are numbers made from these arrays, without the variables."""
+    if not e.free_symbols & arrays:
+        return
+    if isinstance(e, ArrayFunction) and not rank_of(e) and not e.free_symbols & variables:
+        yield e
+        return
+    for part in e.args:
+        yield from _numbers_from(part, arrays, variables)
 
 
 def _negated(term: Expr) -> Expr:

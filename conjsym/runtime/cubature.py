@@ -298,8 +298,10 @@ class _Joint:
         *arguments: Real,
         concave: bool = False,
     ) -> None:
-        members = np.broadcast(*(end for pair in bounds for end in pair), *arguments)
-        self.shape, size = members.shape, 2 * len(bounds)
+        # np.broadcast takes at most 64 arrays, and a long vector has more bounds than that.
+        columns = np.broadcast_arrays(*(end for pair in bounds for end in pair), *arguments)
+        members = zip(*(column.flat for column in columns), strict=True)
+        self.shape, size = columns[0].shape, 2 * len(bounds)
         self.bounds, self._rules = bounds, cache(self._rule)
         self.members = [
             method(

@@ -44,6 +44,9 @@ class ArrayDistribution:
     def _centre(self) -> Real:
         return self.mean()
 
+    def support(self) -> tuple[Real, Real]:
+        raise ValueError("this vector or matrix has no bounds entry by entry to search between")
+
     def logpdf(self, x: Real) -> Real:
         raise ValueError("this quantity has no density in closed form: use its draws")
 

@@ -1,15 +1,17 @@
 """A vector whose kernel has no closed form: its entries are the variables of a joint integral."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy
 
-from conjsym.runtime.charts import _LogKernel
+from conjsym.runtime.charts import _LogKernel, _search_mode
 from conjsym.runtime.cubature import _Grid, _Joint, _Marginal
 from conjsym.runtime.importance import _Importance
 from conjsym.runtime.multivariate import ArrayDistribution
 from conjsym.runtime.quadrature import _Numerical
-from conjsym.runtime.values import Real
+from conjsym.runtime.values import Real, _quietly
 
 
 class _NumericalVector(ArrayDistribution):
@@ -38,16 +40,50 @@ class _NumericalVector(ArrayDistribution):
         return sum(self.log_kernel(np.asarray(x))) - self.log_total
 
     def mean(self) -> Real:
+        if self.size > 3:
+            return self._weighted(lambda points: points)
         return np.array([entry.mean() for entry in self.entries])
 
     def var(self) -> Real:
+        if self.size > 3:
+            mean = self.mean()
+            return self._weighted(lambda points: (points - mean[:, None]) ** 2)
         return np.array([entry.var() for entry in self.entries])
+
+    @_quietly
+    def _weighted(self, function: Callable[[Real], Real]) -> Real:
+        """An expectation of every entry at once, from the importance sample."""
+        sample = self.joint.members[0]
+        weights = np.exp(sample.logs - sample.log_total)
+        kept = weights > 0
+        points = np.array(sample.surface.place(sample.line[kept]))
+        return function(points) @ weights[kept] / weights.sum()
 
     def ppf(self, q: Real) -> Real:
         return np.stack([entry.ppf(q) for entry in self.entries], axis=-1)
 
     def _centre(self) -> Real:
         return np.reshape(self.joint._centre(), self.size)
+
+    @_quietly
+    def _peak(self) -> Real:
+        """The mode. Beyond a few entries, a simplex search stalls before it gets there."""
+        if self.size <= 3:
+            return _search_mode(lambda pick: [pick(self)], self.logpdf)[0]
+        surface = self.joint.members[0].surface
+        centre, covariance = surface.peaks[0]
+        frame = np.linalg.cholesky(covariance)
+
+        def place(step: Real) -> Real:
+            return np.array(surface.place(centre + frame @ step))
+
+        found = scipy.optimize.minimize(
+            lambda step: -np.fmax(self.logpdf(place(step)), -np.inf),
+            np.zeros(self.size),
+            jac="3-point",
+            options={"gtol": 1e-8},
+        )
+        return place(found.x)
 
     def _draw(self, shape: Any, rng: Any) -> Real:
         draws = np.asarray(self.joint._draw(shape, rng))
