@@ -1,14 +1,15 @@
 """Choosing hyperparameters: from moments, an interval, a typical row, or many groups' data."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import product
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from scipy import optimize
-from sympy import Symbol
+from sympy import Symbol, oo
 
 from conjsym.algebra.evaluate import FAST, real_value
 from conjsym.priors.conjugate import ConjugatePrior
@@ -43,6 +44,11 @@ class Chooser:
         family = prior.fields if prior.textbook or not model.priors else ()
         self._symbols = {k: s for k, s in held.items() if s in family or s in own}
         self._knowns = [k for k, s in held.items() if s in prior.knowns and s not in own]
+        self._positive = {
+            name
+            for name, parameter in zip(module.Parameters._fields, model.parameters, strict=False)
+            if model.space[parameter].low == 0 and model.space[parameter].high == oo
+        }
         self._columns = list(inspect.signature(module.statistics).parameters)[: len(model.columns)]
 
     def from_moments(self, **wanted: Any) -> Prior:
@@ -55,7 +61,9 @@ class Chooser:
             law = prior.marginal(name)
             return law.mean(), law.std()
 
-        def misses(found: tuple[float, float], mean: float, sd: float, slack: float) -> list[float]:
+        def misses(
+            name: str, found: tuple[float, float], mean: float, sd: float, slack: float
+        ) -> list[float]:
             return [np.arcsinh((found[0] - mean) / (sd + slack * abs(mean))), np.log(found[1] / sd)]
 
         return self._match(targets, fixed, summary, misses, "mean {:.4g} and sd {:.4g}")
@@ -67,8 +75,13 @@ class Chooser:
             raise ValueError("an interval needs low < high, and a level between 0 and 1")
 
         def misses(
-            found: tuple[float, float], low: float, high: float, slack: float
+            name: str, found: tuple[float, float], low: float, high: float, slack: float
         ) -> list[float]:
+            if slack and low > 0 and name in self._positive:
+                # On its own scale every lower end near 0 looks alike, and the search would stall.
+                (first, last), ends = np.log(found), np.log([low, high])
+                middle = (first + last - ends.sum()) / (np.ptp(ends) + slack)
+                return [np.arcsinh(middle), np.log((last - first) / np.ptp(ends))]
             # An end near 0 must match in its own digits, not only beside the width.
             pairs = zip(found, (low, high), strict=True)
             if slack:
@@ -92,7 +105,21 @@ class Chooser:
             (np.size(typical[name]) for name in self._columns if name in typical), default=1
         )
         keyword = list(inspect.signature(self._module.statistics).parameters)[-2]
-        return self._module.Prior.from_observations(**typical, **{keyword: rows / count})
+        build = self._module.Prior.from_observations
+        needed = [
+            name
+            for name, each in inspect.signature(build).parameters.items()
+            if each.default is each.empty and name not in typical
+        ]
+        if own := [name for name in needed if name in self._symbols]:
+            raise ValueError(
+                f"the typical rows are added to the model's own prior, so give its "
+                f"{' and '.join(own)}; to choose those, use from_moments or from_interval"
+            )
+        if needed:
+            kind = "the known constant" if needed[0] in self._knowns else "a typical"
+            raise ValueError(f"give {kind} {needed[0]}")
+        return build(**typical, **{keyword: rows / count})
 
     def empirical(self, groups: Any, **given: Any) -> Prior:
         """Empirical Bayes: the one prior under which these groups' rows have the most evidence."""
@@ -119,7 +146,7 @@ class Chooser:
                 anchors.extend([posterior.marginal(name)._centre() for name in names])
             return float(np.sum(posterior.logpdf(*anchors) - prior.logpdf(*anchors)))
 
-        build, start = self._search(given, cost)
+        build, [start] = self._search(given, cost)
         result = optimize.minimize(
             _guarded(build, cost),
             start,
@@ -130,7 +157,11 @@ class Chooser:
         # At a true peak the evidence falls whichever way one goes on.
         size = len(start)
         ways = np.vstack([np.eye(size), -np.eye(size), np.sign(result.x - start), np.ones(size)])
-        if min(map(_guarded(build, cost), result.x + ways)) < result.fun + 1e-4:
+        # Far out the evidence is a difference of huge terms, whose rounding makes false peaks.
+        nudges = 1e-6 * np.random.default_rng(0).standard_normal((12, size))
+        noise = np.ptp([result.fun, *map(_guarded(build, cost), result.x + nudges)])
+        ways = np.vstack([ways, -ways[-2:]])
+        if min(map(_guarded(build, cost), result.x + ways)) < result.fun + 1e-4 + 3 * noise:
             raise NoMatchError(
                 "the evidence has no greatest value: it keeps rising toward the edge of the "
                 "family, "
@@ -156,21 +187,36 @@ class Chooser:
     ) -> Prior:
         def residuals(prior: Prior, slack: float = 0) -> Any:
             return np.concatenate(
-                [misses(summary(prior, name), *pair, slack) for name, pair in targets.items()]
+                [misses(name, summary(prior, name), *pair, slack) for name, pair in targets.items()]
             )
 
         def cost(prior: Prior) -> float:
             return float(np.square(residuals(prior)).sum())
 
-        build, point = self._search(fixed, cost)
+        sizes = {abs(float(value)) for pair in targets.values() for value in pair} - {0.0}
+        build, (ordinary, *sized) = self._search(fixed, cost, sorted(sizes)[-1:])
+        free = [name for name in self._symbols if name not in fixed]
+        names = self._module.Parameters._fields[: len(self._prior.model.parameters)]
+        silent = [name for name in names if name not in targets]
+        if silent and len(free) > 2 * len(targets):
+            raise ValueError(
+                f"many priors match, since nothing is said of {' or '.join(silent)}: give a pair "
+                f"for {'it' if len(silent) == 1 else 'each'} too, or hold "
+                f"{len(free) - 2 * len(targets)} of {', '.join(free)} at a value"
+            )
         outside = np.full(2 * len(targets), 1e3)
-        # A narrow target lies in a narrow valley, so it is approached through looser ones.
-        for slack in (1.0, 1e-2, 1e-4, 1e-6):
-            point = optimize.least_squares(
-                _guarded(build, partial(residuals, slack=slack), outside), point, max_nfev=40
-            ).x
-        if cost(best := build(point)) < _MATCHED**2:
-            return best
+        loosely = _guarded(build, lambda prior: np.square(residuals(prior, 1.0)).sum())
+        ends = []
+        for point in [ordinary, *sorted(sized, key=loosely)[:3]]:
+            # A narrow target lies in a narrow valley, so it is approached through looser ones.
+            for slack in (1.0, 1e-2, 1e-4, 1e-6):
+                point = optimize.least_squares(
+                    _guarded(build, partial(residuals, slack=slack), outside), point, max_nfev=40
+                ).x
+            if _guarded(build, cost)(point) < _MATCHED**2:
+                return build(point)
+            ends.append(point)
+        point = min(ends, key=_guarded(build, cost))
         # The simplex gets near without minding the edges of the family; Newton's method finishes.
         for _ in range(3):
             point = optimize.minimize(
@@ -195,9 +241,12 @@ class Chooser:
         )
 
     def _search(
-        self, fixed: Mapping[str, Any], cost: Callable[[Prior], float]
-    ) -> tuple[Callable[[Any], Prior], Any]:
-        """A map from unbounded coordinates to priors, and the best of a few places to start."""
+        self, fixed: Mapping[str, Any], cost: Callable[[Prior], float], sizes: Sequence[float] = ()
+    ) -> tuple[Callable[[Any], Prior], list[Any]]:
+        """A map from unbounded coordinates to priors, and places to start.
+
+        The first is the best of a few ordinary ones. The rest suit values of these sizes.
+        """
         if missing := [name for name in self._knowns if name not in fixed]:
             raise ValueError(f"give the known constant {missing[0]}")
         if unknown := fixed.keys() - {*self._knowns, *self._symbols}:
@@ -225,7 +274,16 @@ class Chooser:
                 starts.append(np.where(positive, np.log(values), np.arcsinh(values)))
         best = min(starts, key=_guarded(build, cost))
         cost(build(best))  # so that a fault in the data or the constants is raised as itself
-        return build, best
+
+        def others() -> Iterator[Any]:
+            # A hyperparameter may be of that size, or its reciprocal, or its log.
+            for base, i, size in product((best, 0 * best), range(len(free)), sizes):
+                for value in (size, 1 / size, np.log(size)):
+                    if value > 0 or not positive[i]:
+                        coordinate = np.log(value) if positive[i] else np.arcsinh(value)
+                        yield np.where(np.arange(len(free)) == i, coordinate, base)
+
+        return build, [best, *others()]
 
     def _guesses(self, fixed: Mapping[str, Any]) -> Iterator[dict[Symbol, float]]:
         prior, model = self._prior, self._prior.model

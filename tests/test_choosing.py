@@ -11,6 +11,7 @@ from conjsym.choosing import NoMatchError
 
 COUNTS, COINS, TRIALS = "poisson(x|t)", "bernoulli(x|t)", "binomial(k|n,t)"
 LOGNORMAL = "poisson(x|t); t ~ lognormal(m,s)"
+OWN_GAMMA = "poisson(x|t); t ~ gamma(a,b)"
 UNNAMED = "logarithmic(x|t)"
 
 # Hits in the first 45 at-bats of 18 players in 1970, from Efron and Morris (1975).
@@ -35,6 +36,7 @@ def logarithmic_grid(prior):
     [
         (COUNTS, {"t": (3, 1.5)}, {"shape": 4, "rate": 4 / 3}),
         (COUNTS, {"t": (2e-6, 1e-6)}, {"shape": 4, "rate": 2e6}),
+        ("exponential(x|mean=t)", {"t": (5e9, 1e9)}, {"shape": 27, "scale": 1.3e11}),
         (COINS, {"t": (0.2, 0.1)}, {"a": 3, "b": 12}),
         ("normal(x|t,s); known s", {"t": (-170, 8), "s": 2}, {"loc": -170, "scale": 8, "s": 2}),
         ("exponential(x|mean=t)", {"t": (10, 5)}, {"shape": 6, "scale": 50}),
@@ -50,12 +52,31 @@ def test_from_moments(spec, given, expected):
     [
         (COUNTS, 0.9, (2, 10), lambda prior: stats.gamma(prior.shape, 0, 1 / prior.rate)),
         (COUNTS, 0.95, (0.001, 50), lambda prior: stats.gamma(prior.shape, 0, 1 / prior.rate)),
+        (OWN_GAMMA, 0.9, (2e-6, 1e-5), lambda prior: stats.gamma(prior.a, 0, 1 / prior.b)),
         (COINS, 0.5, (0.1, 0.3), lambda prior: stats.beta(prior.a, prior.b)),
         (LOGNORMAL, 0.9, (2, 10), lambda prior: stats.lognorm(prior.s, 0, np.exp(prior.m))),
     ],
 )
 def test_from_an_interval(spec, level, ends, law):
     assert law(choose(spec).from_interval(level, t=ends)).interval(level) == approx(ends, rel=1e-4)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e6, 1e12])
+def test_an_own_prior_far_from_one(unit):
+    prior = choose(LOGNORMAL).from_interval(0.9, t=(2 * unit, 10 * unit))
+    exact = np.log(20**0.5 * unit), np.log(5) / 2 / stats.norm.ppf(0.95)
+    assert (prior.m, prior.s) == approx(exact, rel=1e-4)
+
+
+def test_a_typical_row_is_added_to_an_own_prior():
+    prior = choose(OWN_GAMMA).from_typical(10, x=3, a=2, b=1)
+    assert (prior.a, prior.b) == approx((32, 11))
+
+
+def test_a_parameter_without_a_target_needs_held_hyperparameters():
+    prior = choose("normal(x|mu,s)").from_moments(mu=(1, 1), shape=3, scale=4)
+    # The variance of mu is E[s^2] / count = scale / (shape - 1) / count.
+    assert (prior.loc, prior.count) == approx((1, 2), rel=1e-4)
 
 
 def test_an_unnamed_family_from_moments():
@@ -111,6 +132,13 @@ def test_groups_that_do_not_differ_have_no_best_prior():
     assert caught.value.nearest.mean().t == approx(0.25, abs=1e-3)
 
 
+@pytest.mark.parametrize("spec", [COUNTS, OWN_GAMMA])
+@pytest.mark.parametrize(("groups", "count"), [(2, 1), (4, 3), (7, 40), (30, 1000)])
+def test_equal_counts_have_no_best_prior(spec, groups, count):
+    with pytest.raises(NoMatchError, match="no greatest value"):
+        choose(spec).empirical(range(groups), x=[count] * groups)
+
+
 def test_moments_that_no_prior_has():
     # On (0, 1), a mean of 1/2 allows a standard deviation of 1/2 at most.
     with pytest.raises(NoMatchError, match="nearest") as caught:
@@ -142,6 +170,10 @@ def test_a_hyperparameter_can_be_held():
         (COUNTS, "from_interval", {"t": (10, 2)}, "low < high"),
         (COUNTS, "from_interval", {"level": 90, "t": (2, 10)}, "between 0 and 1"),
         (COUNTS, "from_typical", {"rows": 5, "x": -1}, "impossible"),
+        (OWN_GAMMA, "from_typical", {"rows": 5, "x": 3}, "give its a and b"),
+        (TRIALS, "from_typical", {"rows": 5, "k": 3}, "give a typical n"),
+        ("normal(x|mu,s)", "from_moments", {"mu": (1, 1)}, "nothing is said of s"),
+        ("normal(x|mu,s)", "from_interval", {"s": (1, 2)}, "nothing is said of mu"),
         (COUNTS, "empirical", {"groups": [0, 1], "x": [1, -1]}, "impossible"),
         ("normal(x|t,s); known s", "from_moments", {"t": (0, 1)}, "known constant s"),
         ("poisson(x|t); t ~ lognormal(0,1)", "from_moments", {"t": (3, 1)}, "no free"),
