@@ -351,11 +351,9 @@ class Inference:
         profile = dict.fromkeys([*self._draws(set(searched)), *self._assignments(modes)])
         return [
             *(f"{name} = _{name}({held})" for name in self.blocks),
-            "",
             "def profile(pick: _Pick) -> tuple[Real, ...]:",
             *(f"    {line}" for line in profile),
             f"    return {parameters}",
-            "",
             f"{parameters} = _search_mode(profile, lambda *point: _log_kernel(*point, {held}))",
         ]
 
