@@ -309,3 +309,43 @@ def test_the_values_of_a_priors_symbols_are_checked():
 
 def test_a_prior_does_not_rescue_a_refuted_likelihood():
     assert derive("cauchy(x|mu,1); mu ~ normal(0,1)").verdict == "no_statistic"
+
+
+@pytest.mark.parametrize(
+    ("spec", "given", "base", "likelihood"),
+    [
+        ("normal(x|0,t); t ~ half_normal(2)", {}, stats.halfnorm(0, 2), lambda t: stats.norm(0, t)),
+        ("normal(x|t,1); t ~ uniform(a,b)", {"a": 0, "b": 1}, stats.uniform(), stats.norm),
+        ("normal(x|t,1); t ~ exponential(r)", {"r": 2}, stats.expon(0, 0.5), stats.norm),
+        ("uniform(x|0,t); t ~ lognormal(0,1)", {}, stats.lognorm(1), partial(stats.uniform, 0)),
+        ("uniform(x|0,t); t ~ gamma(3,1)", {}, stats.gamma(3), partial(stats.uniform, 0)),
+        ("uniform(x|0,t); t ~ uniform(0,9)", {}, stats.uniform(0, 9), partial(stats.uniform, 0)),
+    ],
+)
+def test_a_proper_prior_stands_before_any_rows(spec, given, base, likelihood):
+    prior = module(spec).Prior(**given)
+    assert prior.mean().t == approx(base.mean())
+    low, high = base.ppf([1e-12, 1 - 1e-12])
+    evidence, _ = integrate.quad(
+        lambda t: base.pdf(t) * likelihood(t).pdf([1, 2]).prod(), low, high, points=[2, 5, 20]
+    )
+    assert prior.log_evidence([1, 2]) == approx(np.log(evidence), abs=1e-6)
+
+
+def test_an_update_moves_a_bound_of_the_users_own():
+    posterior = module("uniform(x|0,t); t ~ pareto(a,b)").Prior(a=2, b=3).update([1, 4])
+    assert (posterior.a, posterior.b) == (4, 5)
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("poisson(x|lam); lam ~ dirichlet(a)", "both as a number and as a simplex"),
+        ("categorical(x|p); p ~ beta(1,1)", "beta does not describe"),
+        ("normal(y|dot(x,b),1); covariate x; b ~ normal(0,10)", "normal does not describe"),
+        ("normal(x|m,s); m ~ normal(s,1); s ~ lognormal(m,1)", "in a circle"),
+    ],
+)
+def test_a_prior_that_does_not_fit_its_parameter(spec, cause):
+    with pytest.raises(SpecError, match=cause):
+        derive(spec)

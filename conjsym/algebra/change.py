@@ -17,10 +17,12 @@ class Step:
     kind: Literal["affine", "power", "exp", "log"]
     scale: Expr = S.One
     shift: Expr = S.Zero
-    rising: bool = True
+    rising: bool | None = True  # None where it depends on a known constant's sign
 
     def __call__(self, z: Expr) -> Expr:
         """The image of z, with the limits at 0 and at infinity."""
+        if self.kind == "affine" and self.shift + self.scale * z == 0:
+            return S.Zero
         if isinstance(z, fn.Greatest | fn.Least):
             keeps = isinstance(z, fn.Greatest) == self.rising
             return fn.extreme(fn.Greatest if keeps else fn.Least, *map(self, z.args))

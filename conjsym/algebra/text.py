@@ -180,6 +180,7 @@ def condition_text(bracket: Expr) -> str:
             return "a precision of full rank (enough rows, and no collinear columns)"
         return (
             f"{text(inside)} positive definite"
+            + " (enough rows, and no collinear columns)" * text(inside).startswith("scatter_")
             if arrays.rank_of(inside) == 2
             else f"{text(inside)} {operator} {right} in every entry"
         )

@@ -126,7 +126,14 @@ def imports_of(code: str, extra: dict[str, str]) -> str:
         else:
             named.setdefault(origins[name], []).append(name)
     lines = sorted(plain) + [
-        f"from {module} import {', '.join(names)}" for module, names in sorted(named.items())
+        _from_import(module, names) for module, names in sorted(named.items())
     ]
     outside = [line for line in lines if line.split()[1].startswith(("numpy", "scipy"))]
     return "\n".join([*(line for line in lines if line not in outside), "", *outside])
+
+
+def _from_import(module: str, names: list[str]) -> str:
+    line = f"from {module} import {', '.join(names)}"
+    # A trailing comma keeps a sorter from joining the lines, whatever its line length.
+    listed = "".join(f"    {name},\n" for name in names)
+    return line if len(line) <= 88 else f"from {module} import (\n{listed})"

@@ -10,7 +10,7 @@ from sympy import Expr, S, Symbol
 from conjsym import limits
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import has_arrays
-from conjsym.algebra.change import Change, change_to
+from conjsym.algebra.change import Change, Step, change_to
 from conjsym.algebra.expand import expand_logs, gather, log_of, rebuild
 from conjsym.algebra.space import Domain, Space
 from conjsym.errors import Undecidable
@@ -99,11 +99,12 @@ def law_of(value: Expr, chain: Chain, model: Model) -> Law:
     ):
         return Sampled(value)
     for parameter in reversed(inside):
-        change = (
-            None
-            if space[parameter].discrete or space[parameter].circular
-            else change_to(value, parameter, space)
-        )
+        smooth = not (space[parameter].discrete or space[parameter].circular)
+        change = change_to(value, parameter, space) if smooth else None
+        slope = value.diff(parameter) if smooth and not change else parameter
+        if slope != 0 and not slope.has(*inside) and len(inside) == 1:
+            shift = value.xreplace({parameter: sp.S.Zero})
+            change = Change(parameter, value, (Step("affine", slope, shift, rising=None),))
         if change and len(inside) == 1:
             return Mapped(change)
         others = parents(chain, set(inside) - {parameter}, model.parameters)

@@ -1,5 +1,6 @@
 """The one Jinja environment."""
 
+import re
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,7 @@ def _environment() -> "Environment":
         "typed": _typed,
         "quoted": _quoted,
         "packed": _packed,
+        "or_blank": _or_blank,
     }
     return environment
 
@@ -38,6 +40,12 @@ def _typed(names: list[str], annotation: str = "Real") -> str:
 
 def _quoted(names: list[str]) -> list[str]:
     return [f'"{name}"' for name in names]
+
+
+def _or_blank(names: list[str], code: list[str]) -> list[str]:
+    """Targets to unpack into, with _ for each name that the code does not use."""
+    words = re.findall(r"\w+", " ".join(code))
+    return [name if name in words else "_" for name in names]
 
 
 def _packed(items: list[str]) -> str:

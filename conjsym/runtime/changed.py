@@ -26,13 +26,20 @@ class _Mapped(Distribution):
         """u, and log |du/dx|."""
         raise NotImplementedError
 
-    def _rising(self) -> bool:
+    def _rising(self) -> Any:
         return True
+
+    def _either(self, if_rising: Any, if_falling: Any, at: Real) -> Real:
+        """In a batch, the map may rise for some members and fall for others."""
+        rising = self._rising()
+        if np.ndim(rising):
+            return _where(rising, if_rising(at), if_falling(at))
+        return if_rising(at) if rising else if_falling(at)
 
     @_quietly
     def support(self) -> tuple[Real, Real]:
         low, high = (self._forward(np.float64(end)) for end in self.base.support())
-        return (low, high) if self._rising() else (high, low)
+        return _where(self._rising(), low, high), _where(self._rising(), high, low)
 
     @_quietly
     def logpdf(self, x: Real) -> Real:
@@ -44,20 +51,20 @@ class _Mapped(Distribution):
     @_quietly
     def cdf(self, x: Real) -> Real:
         u = self._backward(np.clip(x, *self.support()))[0]
-        return self.base.cdf(u) if self._rising() else self.base.sf(u)
+        return self._either(self.base.cdf, self.base.sf, u)
 
     @_quietly
     def sf(self, x: Real) -> Real:
         u = self._backward(np.clip(x, *self.support()))[0]
-        return self.base.sf(u) if self._rising() else self.base.cdf(u)
+        return self._either(self.base.sf, self.base.cdf, u)
 
     @_quietly
     def ppf(self, q: Real) -> Real:
-        return self._forward(self.base.ppf(q) if self._rising() else self.base.isf(q))
+        return self._forward(self._either(self.base.ppf, self.base.isf, q))
 
     @_quietly
     def isf(self, q: Real) -> Real:
-        return self._forward(self.base.isf(q) if self._rising() else self.base.ppf(q))
+        return self._forward(self._either(self.base.isf, self.base.ppf, q))
 
     def _centre(self) -> Real:
         return self._forward(self.base._centre())
@@ -72,11 +79,11 @@ class _Mapped(Distribution):
 
     def _log_below(self, x: Real) -> Real:
         u = self._backward(np.float64(x))[0]
-        return self.base._log_below(u) if self._rising() else self.base._log_above(u)
+        return self._either(self.base._log_below, self.base._log_above, u)
 
     def _log_above(self, x: Real) -> Real:
         u = self._backward(np.float64(x))[0]
-        return self.base._log_above(u) if self._rising() else self.base._log_below(u)
+        return self._either(self.base._log_above, self.base._log_below, u)
 
 
 @dataclass
@@ -92,8 +99,8 @@ class _Affine(_Mapped):
     def _backward(self, x: Real) -> tuple[Real, Real]:
         return (x - self.shift) / self.scale, -np.log(np.abs(self.scale))
 
-    def _rising(self) -> bool:
-        return bool(np.any(self.scale > 0))
+    def _rising(self) -> Any:
+        return self.scale > 0
 
     def mean(self) -> Real:
         return self._forward(self.base.mean())
@@ -115,8 +122,8 @@ class _Power(_Mapped):
         root = 1 / self.exponent
         return x**root, np.log(np.abs(root)) + (root - 1) * np.log(x)
 
-    def _rising(self) -> bool:
-        return bool(np.any(self.exponent > 0))
+    def _rising(self) -> Any:
+        return self.exponent > 0
 
 
 class _GammaPower(_Power):
