@@ -1,6 +1,7 @@
 """The user's own priors, mixtures and base measures, against Bayes' rule and the textbooks."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from bayes import POSITIVE, REAL, UNIT, Posterior
 from common import derive, fit, module
 from models import BITS, COUNTS, REALS, TIMES
 from pytest import approx
-from scipy import stats
+from scipy import integrate, stats
 from scipy.special import betaln, expit, softmax
 
 import conjsym
@@ -347,5 +348,5 @@ def test_an_update_moves_a_bound_of_the_users_own():
     ],
 )
 def test_a_prior_that_does_not_fit_its_parameter(spec, cause):
-    with pytest.raises(SpecError, match=cause):
+    with pytest.raises(conjsym.SpecError, match=cause):
         derive(spec)

@@ -117,6 +117,7 @@ class Inference:
         textbook, scope, show = self.prior.textbook, self.scope, self.scope.show_data
         assert textbook is not None
         needs = self.prior.degroot.conditions
+        moved = [show.moved(field, value) for field, value in textbook.update.items()]
         return {
             "needs": {"setup": scope.setup(needs), "checks": scope.checks(needs)},
             "start": {
@@ -125,7 +126,7 @@ class Inference:
             },
             "update": {
                 "setup": scope.setup(textbook.update.values(), show),
-                "value": show.tuple(textbook.update.values()),
+                "value": f"({', '.join(moved)}{',' * (len(moved) == 1)})",
             },
             "one_row": self._one_row_update(),
         }
@@ -185,11 +186,10 @@ class Inference:
             tests += [f"{name} > -1e60"] * (domain.low == -sp.oo) + [f"{name} < 1e60"] * (
                 domain.high == sp.oo
             )
+        items = [self.show.moved(field, value) for field, value in update.items()]
         items = [
-            f"float({self.show(e)})"
-            if "np." in self.show(e) or "_where" in self.show(e) or "scipy." in self.show(e)
-            else self.show(e)
-            for e in update.values()
+            f"float({e})" if any(call in e for call in ("np.", "_where", "scipy.")) else e
+            for e in items
         ]
         items += scope.names(prior.knowns)
         return {

@@ -49,7 +49,10 @@ def mapped(call: Call | str, steps: Sequence[Step]) -> Call | str:
         elif inner == "_StudentT" and step.kind == "exp":
             call = "_Unruly", ("_Exp", call), sp.oo, sp.oo
         elif (
-            isinstance(call, tuple) and inner in ("_Normal", "_StudentT") and step.kind == "affine" and step.rising is not None
+            isinstance(call, tuple)
+            and inner in ("_Normal", "_StudentT")
+            and step.kind == "affine"
+            and step.rising is not None
         ):
             call = *call[:-2], step(call[-2]), (1 if step.rising else -1) * step.scale * call[-1]
         else:

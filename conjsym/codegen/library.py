@@ -125,9 +125,7 @@ def imports_of(code: str, extra: dict[str, str]) -> str:
             plain.append(origins[name])
         else:
             named.setdefault(origins[name], []).append(name)
-    lines = sorted(plain) + [
-        _from_import(module, names) for module, names in sorted(named.items())
-    ]
+    lines = sorted(plain) + [_from_import(module, names) for module, names in sorted(named.items())]
     outside = [line for line in lines if line.split()[1].startswith(("numpy", "scipy"))]
     return "\n".join([*(line for line in lines if line not in outside), "", *outside])
 

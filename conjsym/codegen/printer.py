@@ -91,6 +91,12 @@ class Printer:
         items = [self(e) for e in expressions]
         return f"({', '.join(items)}{',' * (len(items) == 1)})"
 
+    def moved(self, field: Symbol, value: Expr) -> str:
+        """A field's new value. The step is totalled first, or b - k + n would lose a tiny b."""
+        if field in Add.make_args(value) and (step := value - field).is_Add:
+            return f"{self(field)} + ({self(step)})"
+        return self(value)
+
     def terms(self, log_kernel: Expr) -> str:
         """A log kernel as the tuple of its terms, which is how the quadrature takes it."""
         return self.tuple(reading_order(_take_in_exponents(log_kernel)))

@@ -78,7 +78,11 @@ def _body(code: str, indent: str) -> Iterator[str]:
 def _open_bracket(code: str, indent: str) -> Iterator[str]:
     if len(indent + code) > WIDTH and (text := re.fullmatch(r'"([^"\\]*)"(,?)', code)):
         lines = textwrap.wrap(text[1], WIDTH - len(indent) - 6, drop_whitespace=False)
-        yield from (f"{indent}(", *(f'{indent}    "{line}"' for line in lines), f"{indent}){text[2]}")
+        yield from (
+            f"{indent}(",
+            *(f'{indent}    "{line}"' for line in lines),
+            f"{indent}){text[2]}",
+        )
         return
     spans = [m.span() for m in re.finditer(r"[(\[{]_+[)\]}]", _outermost(code))]
     if len(indent + code) <= WIDTH or not spans:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import sympy as sp
-from sympy import Expr, S, Symbol
+from sympy import Expr, Symbol
 
 from conjsym.algebra import functions as fn
 from conjsym.algebra.expand import is_zero, log_of

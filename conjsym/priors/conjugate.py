@@ -154,7 +154,9 @@ def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
     )
 
 
-def _unfit_before_rows(chain: Chain, summary: Summary, model: Model, unbounded: Sequence[Symbol]) -> list[Family]:
+def _unfit_before_rows(
+    chain: Chain, summary: Summary, model: Model, unbounded: Sequence[Symbol]
+) -> list[Family]:
     """Families that hold only after some rows, though the user's own prior has had none."""
     if all(prior.base for prior in model.priors) or model.has_arrays:
         return []

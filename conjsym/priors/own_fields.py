@@ -47,7 +47,10 @@ def starting_at_own_prior(
         # An update may take a field anywhere in its family, so the user's symbol must reach there.
         mine, whole = model.space[change.variable], textbook.integrand.fixed[field]
         # A bound that the symbol itself sets moves with it.
-        low, high = (whole.low.subs(change.variable, mine.low), whole.high.subs(change.variable, mine.high))
+        low, high = (
+            whole.low.subs(change.variable, mine.low),
+            whole.high.subs(change.variable, mine.high),
+        )
         if change.image(mine.low, mine.high) != (low, high):
             return None
     values = {field: initial[field] for field in taken}
