@@ -5,6 +5,8 @@ import pytest
 from common import fit, module
 from scipy import integrate, special, stats
 
+from conjsym.runtime.decisions import _chance_greater, _shortfall
+
 SIZES = [0.3, 1.2, 2.5, 0.7, 1.9, 3.1]
 COUNTS = [1, 3, 2, 5, 1, 2]
 POINTS = np.random.default_rng(0).normal(size=(9, 2))
@@ -238,3 +240,13 @@ def test_forgetting_toward_other_constants_is_refused():
 
 def test_a_maximum_cannot_fade():
     assert not hasattr(module("uniform(x|0,t)").Prior, "forget")
+
+
+def test_the_laws_of_arrays_compare_entry_by_entry():
+    prior = module("multi_normal(x|mu,C); known C").Prior
+    first, second = (
+        prior.from_observations([row], C=np.eye(2)).marginal("mu") for row in ([1, 0], [0, 0])
+    )
+    chance, loss = normals(np.array([1, 0]), 2**0.5)
+    assert _chance_greater(first, second) == pytest.approx(chance, abs=SAMPLED)
+    assert _shortfall(first, second) == pytest.approx(loss, rel=0.02)
