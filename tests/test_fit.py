@@ -202,6 +202,8 @@ SAVED = {
     "title that is a header": "x\n" + CLEAN,
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty rows": CLEAN.replace("2\n", "2\n\n,\n") + "\n\n",
+    "a line of spaces": CLEAN.replace("2\n", "2\n   \n"),
+    "semicolons and points": CLEAN.replace(",", ";"),
     "padding and case": CLEAN.replace("town,x", " Town , X ").replace("007,", " 007 , "),
     "no last newline": CLEAN.strip(),
 }
@@ -216,7 +218,7 @@ def test_parquet_gzip_and_several_files(fit):
     rows = "VALUES ('Zürich', 1.5), ('007', 2)"
     duckdb.connect().execute(f"COPY (FROM ({rows}) AS t(town, x)) TO 'a.parquet'")
     Path("b[1].csv.gz").write_bytes(gzip.compress("x;town\n0,25;Zürich\n".encode()))
-    assert fit.groups(WAITS, None, f"a.parquet b[1].csv.gz {GAMMA} --by town") == BY_TOWN
+    assert fit.groups(WAITS, None, f"{GAMMA} a.parquet b[1].csv.gz --by town") == BY_TOWN
 
 
 def test_a_workbook(fit):
@@ -224,6 +226,9 @@ def test_a_workbook(fit):
     for row in (["Waits"], [], ["town", "x"], ["Zürich", 1.5], [], ["007", 2], ["Zürich", 0.25]):
         book.active.append(row)
     book.create_sheet("Notes").append(["from the survey"])
+    book.save("a.xlsx")
+    assert fit.groups(WAITS, None, f"a.xlsx {GAMMA} --by town") == BY_TOWN
+    book.copy_worksheet(book.active).append(["007", 9])
     book.save("a.xlsx")
     assert "--sheet" in fit.refusal(WAITS, None, f"a.xlsx {GAMMA}")
     assert fit.groups(WAITS, None, f"a.xlsx {GAMMA} --by town --sheet Sheet") == BY_TOWN
@@ -250,6 +255,7 @@ def test_keys_that_look_like_comments_or_quotes(fit):
     [
         ('g,x\na,"1,234"\n', ",", 1.234),
         ('g,x\na,"1,234"\n', ".", 1234),
+        ("g;x\na;1.234\na;987\n", ",", 2221),
         ("g;x\na;1.234\na;0,5\n", ",", 1234.5),
         ("g\tx\na\t1.234\na\t0,5\n", ",", 1234.5),
     ],

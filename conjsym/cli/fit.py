@@ -11,9 +11,14 @@ from conjsym.cli.options import STATUS, add_column_options, assignments, numbers
 def add_options(fit: argparse.ArgumentParser) -> None:
     fit.set_defaults(run=_fit)
     fit.add_argument("spec", metavar="MODEL", help="the model, in quotes")
-    fit.add_argument(
-        "files", nargs="*", metavar="FILE", help="CSV, TSV, Parquet or xlsx; - for standard input"
+    files = fit.add_argument(
+        "files",
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help="CSV, TSV, Parquet or xlsx; - for standard input; none with --totals",
     )
+    files.required = False  # with nargs="*", argparse refuses files that follow an option
     fit.add_argument(
         "--prior",
         action="append",

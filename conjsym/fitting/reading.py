@@ -95,7 +95,7 @@ class Reader:
         return labels
 
     def _settle_decimal_marks(self) -> None:
-        """Beside decimal commas, 1.234 may be a thousand and more."""
+        """Beside decimal commas or semicolons, 1.234 may be a thousand and more."""
         for source in self._sources:
             # This costs a pass, which files with no sign of a decimal comma are spared.
             sign = r'"\s*[-+]?\d*,\d+\s*"' if source.delimiter == "," else r"\d,\d"
@@ -109,15 +109,18 @@ class Reader:
                 f"CASE WHEN regexp_matches({c}, '{_GROUPED_BY.format('.')}') THEN {c} END"
                 for c in cells
             )
-            query = (
-                f"SELECT bool_or({commas}), min(COALESCE({', '.join(dotted)})) FROM "
-                f"{source.relation}"
+            points = " OR ".join(
+                f"(contains({c}, '.') AND NOT regexp_matches({c}, '{_GROUPED_BY.format('.')}'))"
+                for c in cells
             )
-            has_commas, example = self._connection.execute(query).fetchone()
-            if has_commas and example:
+            has_commas, has_points, example = self._connection.execute(
+                f"SELECT bool_or({commas}), bool_or({points}), "
+                f"min(COALESCE({', '.join(dotted)})) FROM {source.relation}"
+            ).fetchone()
+            if example and (has_commas or (source.delimiter == ";" and not has_points)):
                 raise ValueError(
-                    f"{source.name} has decimal commas and also {example!r}: settle it with "
-                    "--decimal , or --decimal ."
+                    f"{source.name} has {'decimal commas' if has_commas else 'semicolons'}, so the "
+                    f"point in {example!r} may mark thousands: give --decimal , or --decimal ."
                 )
 
     def _number(self, source: Source, header: str) -> str:

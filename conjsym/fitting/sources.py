@@ -4,6 +4,7 @@ import codecs
 import csv
 import glob
 import gzip
+import io
 import re
 import shutil
 import sys
@@ -111,7 +112,7 @@ def _open(connection: Any, name: str, wanted: Sequence[str], layout: Layout, cop
                     shutil.copyfileobj(pipe, file)
         name, path = "standard input" if name == "-" else name, copy
     elif path.suffix.lower() in _WORKBOOKS:
-        _write_sheet(path, layout.sheet, copy)
+        copy.write_text(_sheet_text(path, layout.sheet, wanted), encoding="utf-8")
         path, layout = copy, replace(layout, delimiter=",", encoding="utf-8")
     with path.open("rb") as raw:
         is_parquet = raw.read(5) == b"PAR1\x15" or path.suffix.lower() == ".parquet"
@@ -163,10 +164,12 @@ def _as_utf8(name: str, path: Path, encoding: str | None, copy: Path) -> tuple[P
     try:
         first_lines = head.decode(encoding, "replace").removeprefix("\ufeff")
         one_ending = len(set(re.findall("\r\n|\r|\n", first_lines))) < 2
-        if codecs.lookup(encoding).name == "utf-8" and one_ending:
+        # DuckDB takes a line of spaces for a row with too few cells.
+        spaces = re.search(r"^ +\r?$", first_lines, re.MULTILINE)
+        if codecs.lookup(encoding).name == "utf-8" and one_ending and not spaces:
             return path, first_lines
         with opener(path, "rt", encoding=encoding) as file, copy.open("w", encoding="utf-8") as out:
-            shutil.copyfileobj(file, out)
+            out.writelines(line if line.strip(" \n") else "\n" for line in file)
     except (LookupError, UnicodeError):
         raise ValueError(f"{name} is not {encoding} text: name its --encoding") from None
     return copy, first_lines
@@ -189,7 +192,8 @@ def _header_line(first_lines: str, wanted: Sequence[str]) -> int | None:
     return next(wide, found[0] if found else None)
 
 
-def _write_sheet(path: Path, sheet: str | None, copy: Path) -> None:
+def _sheet_text(path: Path, sheet: str | None, wanted: Sequence[str]) -> str:
+    """As CSV: the sheet that is named, or else the only one with the wanted columns."""
     try:
         from python_calamine import CalamineError, CalamineWorkbook
     except ImportError:
@@ -198,13 +202,24 @@ def _write_sheet(path: Path, sheet: str | None, copy: Path) -> None:
         ) from None
     try:
         book = CalamineWorkbook.from_path(path)
-        filled = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
-        if (sheet is None and len(filled) != 1) or (sheet is not None and sheet not in filled):
-            raise ValueError(f"{path} has the sheets {filled}: choose one with --sheet")
-        rows = book.get_sheet_by_name(sheet or filled[0]).to_python()
+        names = book.sheet_names if sheet is None else {sheet} & set(book.sheet_names)
+        texts = [_as_csv(book.get_sheet_by_name(name).to_python()) for name in names]
     except CalamineError as error:
         raise ValueError(f"{path} could not be read as a workbook: {error}") from None
-    with copy.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows(
-            [int(c) if isinstance(c, float) and c.is_integer() else c for c in row] for row in rows
+    filled = [text for text in texts if text]
+    fitting = [
+        text for text in filled if _header_line(text[:_SAMPLE], wanted) is not None
+    ] or filled
+    if len(fitting) != 1:
+        raise ValueError(
+            f"{path} has the sheets {book.sheet_names}: choose one that has rows with --sheet"
         )
+    return fitting[0]
+
+
+def _as_csv(rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [int(c) if isinstance(c, float) and c.is_integer() else c for c in row] for row in rows
+    )
+    return text.getvalue()
