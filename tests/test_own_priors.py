@@ -350,3 +350,12 @@ def test_an_update_moves_a_bound_of_the_users_own():
 def test_a_prior_that_does_not_fit_its_parameter(spec, cause):
     with pytest.raises(conjsym.SpecError, match=cause):
         derive(spec)
+
+
+def test_a_stream_of_rows_under_a_prior_that_is_not_closed():
+    posterior = module("normal(x|mu,sigma); mu ~ cauchy(0,1); sigma ~ half_normal(2)").Prior()
+    rows = 1e6 + np.asarray(REALS)
+    for row in rows.tolist():
+        posterior = posterior.update(row)
+    expected = len(rows), rows.mean(), len(rows) * rows.var()
+    assert (posterior.count, posterior.mean_x, posterior.ss_x) == approx(expected)

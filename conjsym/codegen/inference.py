@@ -57,6 +57,7 @@ class Inference:
         bounds = [c for p, d in domains.items() for c in d.conditions(p)]
         return {
             "textbook": self._textbook() if prior.textbook else None,
+            "plain_row": self._one_row_update(),
             "propriety": {
                 "setup": scope.setup(chain.conditions),
                 "checks": scope.checks(chain.conditions)
@@ -128,7 +129,6 @@ class Inference:
                 "setup": scope.setup(textbook.update.values(), show),
                 "value": f"({', '.join(moved)}{',' * (len(moved) == 1)})",
             },
-            "one_row": self._one_row_update(),
         }
 
     def _blend(self) -> dict[str, Any] | None:
@@ -150,18 +150,23 @@ class Inference:
         propriety.
         """
         prior, model, scope = self.prior, self.model, self.scope
-        assert prior.textbook is not None
         if (
             model.has_arrays
+            or self.chain.divergent
             or further_conditions(scope)
             or len(model.parameters) > 2
             or any(e.indicator != 1 for e in prior.summary.extremes.values())
         ):
             return None
-        values = prior.summary.of_one_row()
-        for symbol, value in prior.definitions.items():
-            values[symbol] = value.xreplace(values)
-        update = {field: value.xreplace(values) for field, value in prior.textbook.update.items()}
+        if prior.textbook:
+            values = prior.summary.of_one_row()
+            for symbol, value in prior.definitions.items():
+                values[symbol] = value.xreplace(values)
+            update = {field: e.xreplace(values) for field, e in prior.textbook.update.items()}
+        elif any(c.has(*prior.fields, *prior.definitions) for c in self.chain.conditions):
+            return None
+        elif not (update := prior.summary.after_one_row()):
+            return None
         steep = [
             p
             for p in sp.Tuple(*update.values()).atoms(
@@ -200,9 +205,6 @@ class Inference:
     def _fit(self, block: Numerical) -> dict[str, Any]:
         boxed = block.boxed()[0]
         call = laws.of_block(boxed, self.show)
-        if call[0] == "_Joint":
-            function, others = self.show.kernel_function(boxed.log_kernel, list(boxed.domains))
-            call = *call[:2], function, call[3], *others
         if call[0] in ("_Joint", "_NumericalVector") and self.prior.is_log_concave:
             call = *call, "concave=True"
         checked = "._checked()" * (call[0] in ("_Numerical", "_Lattice"))

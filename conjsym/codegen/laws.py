@@ -83,9 +83,8 @@ def of_block(block: Numerical, show: Printer) -> Call:
         return "_mixture_of", *(f"({law}, {mass})" for law, mass in zip(laws, masses, strict=True))
     if len(block.domains) > 1:
         variables = list(block.domains)
-        others = sorted(block.log_kernel.free_symbols - set(variables), key=show.name)
         bounds = ", ".join(show.tuple([d.low, d.high]) for d in block.domains.values())
-        function = f"lambda {show.each([*variables, *others])}: {show.terms(block.log_kernel)}"
+        function, others = show.kernel_function(block.log_kernel, variables)
         return (
             "_Joint",
             "_Grid" if len(variables) <= 3 else "_Importance",

@@ -83,6 +83,19 @@ class Summary:
             values |= dict.fromkeys(moments.scatter.values(), S.Zero)
         return values | {symbol: row_value(extreme) for symbol, extreme in self.extremes.items()}
 
+    def after_one_row(self) -> dict[Symbol, Expr]:
+        """Each field with one more row, by Welford's recurrence. Empty unless all rows weigh 1."""
+        if self.extremes or any(block.weight != 1 for block in self.moments):
+            return {}
+        n = self.count
+        values = {n: n + 1} | {symbol: symbol + f for symbol, f in self.sums.items()}
+        for block in self.moments:
+            gaps = {u: u - mean for u, mean in block.means.items()}
+            values |= {mean: mean + gaps[u] / (n + 1) for u, mean in block.means.items()}
+            for (u, v), symbol in block.scatter.items():
+                values[symbol] = symbol + gaps[u] * gaps[v] * n / (n + 1)
+        return values
+
     def space(self, model: Model, some_rows: bool) -> Space:
         """The known constants and the fields: after some rows, or perhaps after none."""
         rows = model.row_space
