@@ -618,3 +618,17 @@ def test_too_few_rows_and_collinear_columns(rng):
 def test_a_symbol_has_one_shape(spec, cause):
     with pytest.raises(conjsym.SpecError, match=cause):
         derive(spec)
+
+
+def test_two_posteriors_are_compared_entry_by_entry():
+    prior = module("categorical(x|p)").Prior
+    first, second = np.array([3.0, 5, 2]), np.array([4.0, 2, 6])
+    expected = [
+        stats.beta(a, first.sum() - a).expect(stats.beta(b, second.sum() - b).cdf)
+        for a, b in zip(first, second, strict=True)
+    ]
+    batch = prior(np.stack([first, second]))
+    chances = batch.probability_greater("p", prior(second))
+    assert chances == pytest.approx(np.array([expected, [0.5] * 3]), abs=3e-3)
+    gap = prior(first).expected_loss("p", batch[1]) - batch[1].expected_loss("p", prior(first))
+    assert gap == pytest.approx(second / second.sum() - first / first.sum(), abs=2e-3)

@@ -127,3 +127,13 @@ def test_the_notebook_runs_and_shows_something_for_each_cell():
             shown += ways
     assert set(shown) == {"_repr_markdown_", "_repr_png_"}
     assert variables["posterior"].mean().lam == pytest.approx((2 + 33) / (1 + 10))
+
+
+def test_insect_sprays():
+    pytest.importorskip("duckdb")
+    found = study("insect_sprays")
+    totals = found["plots"].groupby("spray")["count"].sum()
+    assert found["sprays"][found["best"]] == totals.idxmin()
+    # Of two gammas with one rate, the first's share of the sum is a beta.
+    expected = stats.beta.sf(0.5, totals + 1, totals.min() + 1)
+    assert found["worse"] == pytest.approx(expected, abs=1e-6)
