@@ -13,8 +13,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from conjsym.cli.files import encoding_of
 from conjsym.codegen.sql import quoted
+from conjsym.fitting.encoding import encoding_of
 from conjsym.language.expressions import suggestion
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
