@@ -11,13 +11,12 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
-from fractions import Fraction
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import pytest
-from common import derive, module
+from common import EFFORT, derive, module
 from models import BITS, CASES, COUNTS, DOSES, FLAGS, REALS, SHARES, TIMES, TRIALS
 from scipy.special import gammaln
 
@@ -150,7 +149,8 @@ def fields(row):
 
 
 def test_every_kind_of_model_agrees_with_its_module(engine):
-    for case in CASES:
+    # Spark is slow to plan a query.
+    for case in CASES[::7] if engine.dialect == "spark" and EFFORT == 1 else CASES:
         rows, weights = case.rows(), [2.5, 0, 1, 0.5, 3, 1, 2, 1, 1, 4, 1, 0][: len(case.x)]
         statistics = module(case.spec).statistics
         (row,) = engine.run(case.spec, rows, knowns=case.known)
@@ -209,12 +209,27 @@ def test_each_group_gives_the_posterior_of_update(engine, spec, weighted):
 
 @pytest.mark.parametrize("weights", [None, "w"])
 def test_a_small_spread_far_from_zero(engine, weights):
-    values = 1e9 + np.random.default_rng(0).normal(0, 0.01, 200)
-    exact = [Fraction(value) for value in values]
-    mean = sum(exact) / 200
-    (row,) = engine.run(NORMAL, {"x": values, "w": [1] * 200}, weights=weights)
-    assert row["mean_x"] == pytest.approx(float(mean), abs=1e-5, rel=0)
-    assert row["ss_x"] == pytest.approx(float(sum((v - mean) ** 2 for v in exact)), rel=1e-4)
+    """A plain sum of so many rows misplaces their mean by a good part of their spread."""
+    size = 200_000
+    numbers = "generate_series(0, {} - 1)" if engine.dialect == "postgres" else "range({})"
+    step = (
+        f"{engine.cell(1e9, TYPES[float])} + i * 7919 % 10007 * {engine.cell(3e-7, TYPES[float])}"
+    )
+    rows = f"SELECT CAST(j AS BIGINT) AS i FROM {numbers.format(size)} AS t(j)"
+    engine.execute(
+        f"CREATE OR REPLACE TEMPORARY VIEW far AS SELECT {step} AS x, 1 AS w FROM ({rows}) AS t"
+    )
+    offsets = (1e9 + np.arange(size) * 7919 % 10007 * 3e-7) - 1e9
+    (row,) = engine.execute(derive(NORMAL).sql(engine.dialect, "far", weights=weights))
+    assert row["mean_x"] - 1e9 == pytest.approx(offsets.mean(), abs=3e-7, rel=0)
+    assert row["ss_x"] == pytest.approx(size * offsets.var(), rel=1e-4)
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_equal_values_have_no_spread(engine, weights):
+    data = {"x": REALS, "t": [0.1] * 12, "w": TIMES}
+    (row,) = map(fields, engine.run("normal(x|a+b*t,s); covariate t", data, weights=weights))
+    assert [row[name] for name in row if name == "ss_t" or name.startswith("sp_")] == [0, 0]
 
 
 NAN, INF = float("nan"), float("inf")
@@ -265,7 +280,7 @@ def test_decimal_columns_come_back_as_floats(engine):
     [
         ('it\'s "x"; --', "Größe `%s` \\", "select", "a.b {c}"),
         ("k0", "v0", "ok", "w"),
-        ("w", "mean0", "k0", "v0"),
+        ("w", "pivot0", "k0", "v0"),
     ],
 )
 def test_awkward_names(engine, names):

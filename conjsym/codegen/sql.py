@@ -267,15 +267,22 @@ class Aggregation:
         totals = {summary.count: self._sum(S.One)} | {
             s: self._sum(f) for s, f in summary.sums.items()
         }
-        windows: list[str] = []
+        pivots: dict[str, str] = {}
         for block in summary.moments:
-            totals |= self._moments(block, inner, windows)
+            # Only DuckDB has a mean whose error does not grow with the number of rows.
+            plain = not self._weighted and all(
+                isinstance(f, fn.Bracket) or f == 1 for f in sp.Mul.make_args(block.weight)
+            )
+            if plain and self._dialect == "duckdb":
+                totals |= self._in_one_pass(block)
+            else:
+                totals |= self._in_two_passes(block, inner, pivots)
         for symbol, extreme in summary.extremes.items():
             offered = self._where(extreme.function, extreme.indicator)
             totals[symbol] = f"{'MAX' if extreme.greatest else 'MIN'}({offered})"
         checked = f"SELECT *, {self._verdict()} AS ok FROM ({rows}) AS source"
-        if windows:
-            checked = f"SELECT *, {', '.join(windows)} FROM ({checked}) AS checked"
+        if pivots:
+            checked = self._with_pivots(checked, inner, pivots)
         listed = [f"{k} AS {quoted(key)}" for k, key in zip(inner, keys, strict=True)]
         listed += [f"{totals[symbol]} AS {quoted(symbol.name)}" for symbol in summary.fields]
         listed += [f"{_double(value)} AS {quoted(name)}" for name, value in self._used.items()]
@@ -297,32 +304,53 @@ class Aggregation:
     def _sum(self, function: Expr) -> str:
         return f"COALESCE(SUM({self._where(self._term(function))}), 0)"
 
-    def _moments(self, block: Moments, keys: list[str], windows: list[str]) -> dict[Symbol, str]:
-        """Never a difference of large sums: the engines' own running moments, or two passes."""
-        if not self._weighted and all(
-            isinstance(f, fn.Bracket) or f == 1 for f in sp.Mul.make_args(block.weight)
-        ):
-            values = {u: self._where(u, block.weight) for u in block.means}
-            totals = {mean: f"AVG({values[u]})" for u, mean in block.means.items()}
-            for (u, v), symbol in block.scatter.items():
-                spread = (
-                    f"VAR_POP({values[u]})" if u == v else f"COVAR_POP({values[u]}, {values[v]})"
-                )
-                totals[symbol] = f"COUNT({values[u]}) * {spread}"
-            return {symbol: f"COALESCE({total}, 0)" for symbol, total in totals.items()}
-        over = f"OVER (PARTITION BY {', '.join(keys)})" if keys else "OVER ()"
-        weight, gaps, totals = self._where(self._term(block.weight)), {}, {}
-        for u, mean in block.means.items():
-            name = f"mean{len(windows)}"
-            windows.append(
-                f"SUM({self._where(self._term(block.weight * u))}) {over} / NULLIF(SUM({weight}) "
-                f"{over}, 0) AS {name}"
-            )
-            gaps[u], totals[mean] = f"({self._print(u)} - {name})", f"COALESCE(MAX({name}), 0)"
+    def _in_one_pass(self, block: Moments) -> dict[Symbol, str]:
+        """Kahan's sum for the means, and the engine's running moments."""
+        values = {u: self._where(u, block.weight) for u in block.means}
+        totals = {mean: f"FAVG({values[u]})" for u, mean in block.means.items()}
         for (u, v), symbol in block.scatter.items():
-            product = f"{self._term(block.weight)} * {gaps[u]} * {gaps[v]}"
-            totals[symbol] = f"COALESCE(SUM({self._where(product, block.weight)}), 0)"
+            spread = f"VAR_POP({values[u]})" if u == v else f"COVAR_POP({values[u]}, {values[v]})"
+            totals[symbol] = f"COUNT({values[u]}) * {spread}"
+        return {symbol: f"COALESCE({total}, 0)" for symbol, total in totals.items()}
+
+    def _in_two_passes(
+        self, block: Moments, keys: list[str], pivots: dict[str, str]
+    ) -> dict[Symbol, str]:
+        """Moments about a rough mean, the pivot, corrected for its error. Adds to `pivots`."""
+        partition = f"PARTITION BY {', '.join(keys)}" if keys else ""
+        over = "" if self._dialect == "spark" else f" OVER ({partition})"
+
+        def total(*factors: str, over: str = "") -> str:
+            product = " * ".join([self._term(block.weight), *factors])
+            return f"SUM({self._where(product, block.weight)}){over}"
+
+        gaps, totals, weight = {}, {}, f"NULLIF({total()}, 0)"
+        for u, mean in block.means.items():
+            name, value = f"pivot{len(pivots)}", self._where(u, block.weight)
+            rough = f"{total(self._print(u), over=over)} / NULLIF({total(over=over)}, 0)"
+            # Within the values' range, so that equal values have no spread at all.
+            pivots[name] = f"LEAST(GREATEST({rough}, MIN({value}){over}), MAX({value}){over})"
+            gaps[u] = f"({self._print(u)} - {name})"
+            totals[mean] = f"COALESCE(MAX({name}) + {total(gaps[u])} / {weight}, 0)"
+        for (u, v), symbol in block.scatter.items():
+            correction = f"{total(gaps[u])} / {weight} * {total(gaps[v])}"
+            spread = f"COALESCE({total(gaps[u], gaps[v])} - {correction}, 0)"
+            totals[symbol] = f"GREATEST({spread}, 0)" if u == v else spread
         return totals
+
+    def _with_pivots(self, rows: str, keys: list[str], pivots: dict[str, str]) -> str:
+        """Each row beside its group's pivots."""
+        listed = [f"{value} AS {name}" for name, value in pivots.items()]
+        if self._dialect != "spark":
+            return f"SELECT *, {', '.join(listed)} FROM ({rows}) AS checked"
+        # A window would move all of a group's rows to one machine.
+        rough = f"SELECT {', '.join([*keys, *listed])} FROM ({rows}) AS checked"
+        if keys:
+            same = " AND ".join(f"checked.{k} IS NOT DISTINCT FROM rough.{k}" for k in keys)
+            join = f"JOIN ({rough} GROUP BY {', '.join(keys)}) AS rough ON {same}"
+        else:
+            join = f"CROSS JOIN ({rough}) AS rough"
+        return f"SELECT checked.*, {', '.join(pivots)} FROM ({rows}) AS checked {join}"
 
 
 def _is_divisor(e: Expr) -> bool:
