@@ -359,3 +359,9 @@ def test_a_stream_of_rows_under_a_prior_that_is_not_closed():
         posterior = posterior.update(row)
     expected = len(rows), rows.mean(), len(rows) * rows.var()
     assert (posterior.count, posterior.mean_x, posterior.ss_x) == approx(expected)
+
+
+def test_a_closed_form_that_needs_rows_is_still_reported():
+    prior = derive("normal(x|t,1); t ~ uniform(0,1)").to_dict()["prior"]
+    assert prior["closed_form"]
+    assert "Normal" in prior["family"]

@@ -163,9 +163,9 @@ class Inference:
             for symbol, value in prior.definitions.items():
                 values[symbol] = value.xreplace(values)
             update = {field: e.xreplace(values) for field, e in prior.textbook.update.items()}
-        elif any(c.has(*prior.fields, *prior.definitions) for c in self.chain.conditions):
-            return None
-        elif not (update := prior.summary.after_one_row()):
+        elif any(c.has(*prior.fields, *prior.definitions) for c in self.chain.conditions) or not (
+            update := prior.summary.after_one_row()
+        ):
             return None
         steep = [
             p

@@ -45,7 +45,7 @@ _METHODS = {
 
 
 def module_source(prior: ConjugatePrior, report: Document) -> str:
-    scope = Scope(prior)
+    scope = Scope(prior.for_module)
     code = template("array_module.py.j2" if prior.model.has_arrays else "module.py.j2").render(
         _context(scope)
     )

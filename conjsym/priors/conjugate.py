@@ -43,6 +43,15 @@ class ConjugatePrior:
     textbook: Textbook | None
     log_base: Expr = sp.S.Zero  # the user's own prior; 0 for a flat base
     closed_under_sampling: bool | None = None
+    # Where DeGroot's closed form needs some rows: a chain that holds before any, for the module.
+    from_no_rows: tuple[Integrand, Chain] | None = None
+
+    @property
+    def for_module(self) -> "ConjugatePrior":
+        if self.from_no_rows is None:
+            return self
+        integrand, chain = self.from_no_rows
+        return replace(self, degroot_integrand=integrand, degroot=chain, from_no_rows=None)
 
     @property
     def model(self) -> Model:
@@ -149,8 +158,23 @@ def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
             ),
             list(summary.extremes),
         )
+    from_no_rows = None
+    if integrand.avoided:
+        with_rows = replace(integrand, avoided=(), fixed=some_rows)
+        formula, space = eliminate(with_rows, names), with_rows.space(model.parameters)
+        if all(space.positive(e) for link in formula.links for e in link.positive):
+            from_no_rows = integrand, chain
+            integrand, chain = with_rows, replace(formula, conditions=chain.conditions)
     return ConjugatePrior(
-        factorization, identifiability, summary, integrand, chain, textbook, base, closed
+        factorization,
+        identifiability,
+        summary,
+        integrand,
+        chain,
+        textbook,
+        base,
+        closed,
+        from_no_rows,
     )
 
 

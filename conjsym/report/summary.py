@@ -166,7 +166,10 @@ def prior_sections(notation: PriorNotation) -> list[Section]:
         ),
     ]
     inside = ["It lives on ", *support_of(notation), ". "] if prior.summary.bounds else []
-    blocks.append(says(inside, "It is proper ", propriety(notation), "."))
+    caveat = " The formula for K needs some rows; with none, K is 1." * bool(
+        notation.prior.from_no_rows and notation.prior.model.has_proper_prior
+    )
+    blocks.append(says(inside, "It is proper ", propriety(notation), "." + caveat))
 
     blocks += conjugacy_blocks(notation) if model.priors else ()
 

@@ -132,6 +132,10 @@ def _log_sum_exp(logs: Real, axis: Any = None) -> Real:
     return np.log(np.exp(logs - top).sum(axis=axis)) + np.squeeze(top, axis)
 
 
+def _widened(cells: Real) -> Real:
+    return scipy.ndimage.maximum_filter(cells, 3)
+
+
 class _Patch:
     """The trapezoid rule around one peak, on axes that are stretched by sinh.
 
@@ -148,7 +152,7 @@ class _Patch:
         self.extents, self.step = self._reach(), 0.125 if size == 2 else 0.25
         while True:
             self.axes = self.axes_at(self.step)
-            heights = self.on_grid(self.axes)
+            heights = self._heights()
             self.logs = np.fmax(heights, -np.inf) + size * np.log(self.step)
             self.log_total = _log_sum_exp(self.logs)
             coarse = _log_sum_exp(self.logs[(slice(None, None, 2),) * size]) + size * np.log(2)
@@ -171,11 +175,33 @@ class _Patch:
         self.extents = [(-limit, limit) for limit in limits]
         axes = self.axes_at(0.5)
         heights = np.fmax(self.on_grid(axes), -np.inf)
-        alive = np.nonzero(heights > heights.max() - 100)
+        self._coarse = axes, heights > heights.max() - 100
+        alive = np.nonzero(self._coarse[1])
         return [
             (axis[max(held.min() - 1, 0)], axis[min(held.max() + 1, len(axis) - 1)])
             for axis, held in zip(axes, alive, strict=True)
         ]
+
+    def _heights(self) -> Real:
+        """The grid. A concave kernel's mass is in one piece, so cells far from it are skipped."""
+        if self.surface.concave and len(self.axes) == 2:
+            axes, alive = self._coarse
+            nearest = [
+                np.rint(2 * (fine - coarse[0])).astype(int)
+                for fine, coarse in zip(self.axes, axes, strict=True)
+            ]
+            wanted = _widened(alive)[np.ix_(*nearest)]
+            heights = self._at_cells(self.axes, wanted)
+            if not (heights[_widened(~wanted)] > np.nanmax(heights) - 60).any():
+                return heights
+        return self.on_grid(self.axes)
+
+    def _at_cells(self, axes: Sequence[Real], wanted: Real) -> Real:
+        heights = np.full(wanted.shape, -np.inf)
+        if wanted.any():
+            at = zip(axes, np.nonzero(wanted), strict=True)
+            heights[wanted] = self.height([axis[i] for axis, i in at])
+        return heights
 
     def axes_at(self, step: float) -> list[Real]:
         return [np.arange(low, high + step / 2, step) for low, high in self.extents]
@@ -216,6 +242,12 @@ class _Patch:
         rim = np.select([depth == 0, depth == step], [2, 1])
         return self.line(np.ix_(*axes)).reshape(-1, len(axes)), logs.ravel(), rim.ravel()
 
+    @cached_property
+    def _worth_evaluating(self) -> Real:
+        """The cells near any that counts in its slice. The remote ones are the costly ones."""
+        best = self.logs.max(axis=tuple(range(1, self.logs.ndim)), keepdims=True)
+        return _widened(self.logs > np.maximum(best - 30, self.log_total - 110))
+
     def log_marginal(self, v: Real, first: int) -> Real:
         t = np.arcsinh((v - self.centre[first]) / self.frame[0, first])
         inside, result = (
@@ -223,7 +255,9 @@ class _Patch:
             np.full(t.shape, -np.inf),
         )
         if inside.any():
-            logs = np.fmax(self.on_grid([t[inside], *self.axes[1:]]), -np.inf)
+            rows = np.rint((t[inside] - self.axes[0][0]) / self.step).astype(int)
+            heights = self._at_cells([t[inside], *self.axes[1:]], self._worth_evaluating[rows])
+            logs = np.fmax(heights, -np.inf)
             result[inside] = _log_sum_exp(logs.reshape(len(logs), -1), 1)
         return (
             result
