@@ -37,7 +37,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce, wraps
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias, TypeVar, cast
+from typing import (
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeAlias,
+    TypeVar,
+    cast,
+)
 
 import numpy as np
 import scipy
@@ -118,6 +128,12 @@ def _chain(
 
 def _marginals(count: Real, sum_log_x: Real, d: Real, fitted_alpha: Real) -> Parameters[Any]:
     return Parameters(fitted_alpha)
+
+
+@_quietly
+def _mode(count: Real, sum_log_x: Real, d: Real) -> tuple[Real, ...]:
+    alpha = _fitted_alpha(count, sum_log_x, d)._peak()
+    return (alpha,)
 
 
 @_quietly
@@ -399,7 +415,7 @@ class Prior(_ArrayRecord):
         weights: ArrayLike | None = None,
         groups: ArrayLike | Literal["all"] | None = None,
     ) -> Prior:
-        """The prior that holds what these rows, real or imagined, say over a flat base."""
+        """The prior that holds these rows, real or imagined, over a flat base."""
         return cls.from_statistics(statistics(x, weights=weights, groups=groups))
 
     @classmethod
@@ -422,9 +438,9 @@ class Prior(_ArrayRecord):
         `weights` count repeats of a row. In a batch, `groups` gives each row's member as a code
         from 0, or is "all" to share the rows; a single row goes to every member.
         """
-        return self._with_rows(
-            Prior._after, _Table({"x": x}, {}, weights, _SHAPES, self._known_sizes()), groups
-        )
+        table = _Table({"x": x}, {}, weights, _SHAPES, self._known_sizes())
+        posterior: Prior = self._with_rows(Prior._after, table, groups)
+        return posterior
 
     def _with_rows(self, method: Callable[[Prior, _Table], Any], table: _Table, groups: Any) -> Any:
         if tables := table.split(groups, len(self._members)):
@@ -497,7 +513,7 @@ class Prior(_ArrayRecord):
     @_for_each_member
     def mode(self) -> Parameters[Real]:
         """The peak of the joint density."""
-        peak = _search_mode(lambda pick: _chain(pick, *self._state), self._log_density)
+        peak = _mode(*self._values)
         return _with_quantities(*peak, *self._values[2:])
 
     def sample(
@@ -508,13 +524,30 @@ class Prior(_ArrayRecord):
         """Independent draws, of shape (size, *batch, *entries). `rng` is a Generator or a seed."""
         rng = _generator(rng)
         if self._members:
-            return _gathered([member.sample(size, rng) for member in self], np.size(size or ()))
+            draws = [member.sample(size, rng) for member in self]
+            return cast("Parameters[Real]", _gathered(draws, np.size(size or ())))
         return _with_quantities(*_chain(_drawing(size, (), rng), *self._state), *self._values[2:])
 
     @_for_each_member
     def probability_above(self, name: str, value: ArrayLike) -> Real:
         """The probability that a parameter exceeds a value, entry by entry."""
         return self.marginal(name).sf(_real("value", value))
+
+    def probability_greater(self, name: str, other: Prior) -> Real:
+        """The probability that each entry is greater here than under an independent posterior."""
+        return self._compared(_chance_greater, name, other)
+
+    def expected_loss(self, name: str, other: Prior) -> Real:
+        """What choosing this one over the other loses on average, if greater is better."""
+        return self._compared(_shortfall, name, other)
+
+    def _compared(self, compare: Callable[[Any, Any], Real], name: str, other: Prior) -> Real:
+        if not (self._members or other._members):
+            return compare(self.marginal(name), other.marginal(name))
+        pairs = zip(
+            self._members or [self] * len(other), other._members or [other] * len(self), strict=True
+        )
+        return np.stack([mine._compared(compare, name, theirs) for mine, theirs in pairs])
 
     def log_evidence(
         self,
@@ -561,7 +594,7 @@ class Prior(_ArrayRecord):
 
     def to_json(self) -> str:
         """This prior as text that `from_json` reads back exactly."""
-        return _as_json(_MODEL, self._names, self._values)
+        return _as_json(_MODEL, self._names, self._values[: len(self._names)])
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Prior:
@@ -574,6 +607,7 @@ class Prior(_ArrayRecord):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Prior:
+        """The prior that `save` wrote."""
         return cls.from_json(Path(path).read_bytes())
 
     def __str__(self) -> str:
@@ -1490,6 +1524,10 @@ def _log_sum_exp(logs: Real, axis: Any = None) -> Real:
     return np.log(np.exp(logs - top).sum(axis=axis)) + np.squeeze(top, axis)
 
 
+def _widened(cells: Real) -> Real:
+    return scipy.ndimage.maximum_filter(cells, 3)
+
+
 class _Patch:
     """The trapezoid rule around one peak, on axes that are stretched by sinh.
 
@@ -1506,7 +1544,7 @@ class _Patch:
         self.extents, self.step = self._reach(), 0.125 if size == 2 else 0.25
         while True:
             self.axes = self.axes_at(self.step)
-            heights = self.on_grid(self.axes)
+            heights = self._heights()
             self.logs = np.fmax(heights, -np.inf) + size * np.log(self.step)
             self.log_total = _log_sum_exp(self.logs)
             coarse = _log_sum_exp(self.logs[(slice(None, None, 2),) * size]) + size * np.log(2)
@@ -1529,11 +1567,33 @@ class _Patch:
         self.extents = [(-limit, limit) for limit in limits]
         axes = self.axes_at(0.5)
         heights = np.fmax(self.on_grid(axes), -np.inf)
-        alive = np.nonzero(heights > heights.max() - 100)
+        self._coarse = axes, heights > heights.max() - 100
+        alive = np.nonzero(self._coarse[1])
         return [
             (axis[max(held.min() - 1, 0)], axis[min(held.max() + 1, len(axis) - 1)])
             for axis, held in zip(axes, alive, strict=True)
         ]
+
+    def _heights(self) -> Real:
+        """The grid. A concave kernel's mass is in one piece, so cells far from it are skipped."""
+        if self.surface.concave and len(self.axes) == 2:
+            axes, alive = self._coarse
+            nearest = [
+                np.rint(2 * (fine - coarse[0])).astype(int)
+                for fine, coarse in zip(self.axes, axes, strict=True)
+            ]
+            wanted = _widened(alive)[np.ix_(*nearest)]
+            heights = self._at_cells(self.axes, wanted)
+            if not (heights[_widened(~wanted)] > np.nanmax(heights) - 60).any():
+                return heights
+        return self.on_grid(self.axes)
+
+    def _at_cells(self, axes: Sequence[Real], wanted: Real) -> Real:
+        heights = np.full(wanted.shape, -np.inf)
+        if wanted.any():
+            at = zip(axes, np.nonzero(wanted), strict=True)
+            heights[wanted] = self.height([axis[i] for axis, i in at])
+        return heights
 
     def axes_at(self, step: float) -> list[Real]:
         return [np.arange(low, high + step / 2, step) for low, high in self.extents]
@@ -1574,6 +1634,12 @@ class _Patch:
         rim = np.select([depth == 0, depth == step], [2, 1])
         return self.line(np.ix_(*axes)).reshape(-1, len(axes)), logs.ravel(), rim.ravel()
 
+    @cached_property
+    def _worth_evaluating(self) -> Real:
+        """The cells near any that counts in its slice. The remote ones are the costly ones."""
+        best = self.logs.max(axis=tuple(range(1, self.logs.ndim)), keepdims=True)
+        return _widened(self.logs > np.maximum(best - 30, self.log_total - 110))
+
     def log_marginal(self, v: Real, first: int) -> Real:
         t = np.arcsinh((v - self.centre[first]) / self.frame[0, first])
         inside, result = (
@@ -1581,7 +1647,9 @@ class _Patch:
             np.full(t.shape, -np.inf),
         )
         if inside.any():
-            logs = np.fmax(self.on_grid([t[inside], *self.axes[1:]]), -np.inf)
+            rows = np.rint((t[inside] - self.axes[0][0]) / self.step).astype(int)
+            heights = self._at_cells([t[inside], *self.axes[1:]], self._worth_evaluating[rows])
+            logs = np.fmax(heights, -np.inf)
             result[inside] = _log_sum_exp(logs.reshape(len(logs), -1), 1)
         return (
             result
@@ -1656,8 +1724,10 @@ class _Joint:
         *arguments: Real,
         concave: bool = False,
     ) -> None:
-        members = np.broadcast(*(end for pair in bounds for end in pair), *arguments)
-        self.shape, size = members.shape, 2 * len(bounds)
+        # np.broadcast takes at most 64 arrays, and a long vector has more bounds than that.
+        columns = np.broadcast_arrays(*(end for pair in bounds for end in pair), *arguments)
+        members = zip(*(column.flat for column in columns), strict=True)
+        self.shape, size = columns[0].shape, 2 * len(bounds)
         self.bounds, self._rules = bounds, cache(self._rule)
         self.members = [
             method(
@@ -2092,6 +2162,9 @@ class ArrayDistribution:
     def _centre(self) -> Real:
         return self.mean()
 
+    def support(self) -> tuple[Real, Real]:
+        raise ValueError("this vector or matrix has no bounds entry by entry to search between")
+
     def logpdf(self, x: Real) -> Real:
         raise ValueError("this quantity has no density in closed form: use its draws")
 
@@ -2191,10 +2264,24 @@ class _NumericalVector(ArrayDistribution):
         return sum(self.log_kernel(np.asarray(x))) - self.log_total
 
     def mean(self) -> Real:
+        if self.size > 3:
+            return self._weighted(lambda points: points)
         return np.array([entry.mean() for entry in self.entries])
 
     def var(self) -> Real:
+        if self.size > 3:
+            mean = self.mean()
+            return self._weighted(lambda points: (points - mean[:, None]) ** 2)
         return np.array([entry.var() for entry in self.entries])
+
+    @_quietly
+    def _weighted(self, function: Callable[[Real], Real]) -> Real:
+        """An expectation of every entry at once, from the importance sample."""
+        sample = self.joint.members[0]
+        weights = np.exp(sample.logs - sample.log_total)
+        kept = weights > 0
+        points = np.array(sample.surface.place(sample.line[kept]))
+        return function(points) @ weights[kept] / weights.sum()
 
     def ppf(self, q: Real) -> Real:
         return np.stack([entry.ppf(q) for entry in self.entries], axis=-1)
@@ -2202,50 +2289,223 @@ class _NumericalVector(ArrayDistribution):
     def _centre(self) -> Real:
         return np.reshape(self.joint._centre(), self.size)
 
+    @_quietly
+    def _peak(self) -> Real:
+        """The mode. Beyond a few entries, a simplex search stalls before it gets there."""
+        if self.size <= 3:
+            return _search_mode(lambda pick: [pick(self)], self.logpdf)[0]
+        surface = self.joint.members[0].surface
+        centre, covariance = surface.peaks[0]
+        frame = np.linalg.cholesky(covariance)
+
+        def place(step: Real) -> Real:
+            return np.array(surface.place(centre + frame @ step))
+
+        found = scipy.optimize.minimize(
+            lambda step: -np.fmax(self.logpdf(place(step)), -np.inf),
+            np.zeros(self.size),
+            jac="3-point",
+            options={"gtol": 1e-8},
+        )
+        return place(found.x)
+
     def _draw(self, shape: Any, rng: Any) -> Real:
         draws = np.asarray(self.joint._draw(shape, rng))
         return draws[..., None] if self.size == 1 else np.moveaxis(draws, 0, -1)
 
 
+def _joint_shape(first: Any, second: Any) -> tuple[int, ...]:
+    mine, theirs = np.shape(first._centre()), np.shape(second._centre())
+    try:
+        return np.broadcast_shapes(mine, theirs)
+    except ValueError:
+        raise ValueError(f"cannot compare posteriors of the shapes {mine} and {theirs}") from None
+
+
+def _needs_draws(law: Any) -> bool:
+    """An array, a law whose cdf is itself an integral, or a function of one that has atoms."""
+    if hasattr(law, "_forward"):
+        return hasattr(law.base, "parts") or hasattr(law.base, "pmf") or _needs_draws(law.base)
+    return hasattr(law, "given") or hasattr(law, "value") or not hasattr(law, "isf")
+
+
+def _over_draws(function: Callable[[Real, Real], Real], first: Any, second: Any) -> Real:
+    """The mean over at least 400,000 pairs. One stream for both keeps them independent."""
+    rng, shape = np.random.default_rng(0), _joint_shape(first, second)
+    count = int(np.clip(2_000_000 // np.prod(shape), 1, 400_000))
+    size = (count, *shape) if hasattr(first, "logcdf") else count  # an array adds its own axes
+    rounds = range(0, 400_000, count)
+    pairs = ((first._draw(size, rng), second._draw(size, rng)) for _ in rounds)
+    return sum(function(*pair).mean(axis=0) for pair in pairs) / len(rounds)
+
+
+def _on_panels(function: Callable[[Real], Real], *knots: Real) -> Real:
+    """The integral across all the knots, which lie along the first axis, by Gauss-Legendre."""
+    batch = np.broadcast_shapes(*(part.shape[1:] for part in knots))
+    edges = np.sort(np.concatenate([part + np.zeros(batch) for part in knots]), axis=0)
+    middle, half = (edges[1:] + edges[:-1]) / 2, np.diff(edges, axis=0) / 2
+    rule = zip(*np.polynomial.legendre.leggauss(10), strict=True)
+    return sum(weight * (half * function(middle + node * half)).sum(0) for node, weight in rule)
+
+
+def _log_odds_knots(reach: float, ndim: int) -> Real:
+    steps = np.linspace(-reach, reach, 2 * round(3 * reach) + 1)
+    return np.sinh(steps).reshape((-1,) + (1,) * ndim)
+
+
+def _by_component(compare: Callable[[Any, Any], Real], first: Any, second: Any) -> Real:
+    """Either comparison is linear in each law, so a mixture's is the average of its parts'."""
+    if hasattr(first, "parts") and not hasattr(first, "pmf"):
+        return first._average(lambda part: _by_component(compare, part, second))
+    if hasattr(second, "parts") and not hasattr(second, "pmf"):
+        return second._average(lambda part: _by_component(compare, first, part))
+    return compare(first, second)
+
+
+def _chance_greater(first: Any, second: Any) -> Real:
+    """P(first > second)."""
+    if _needs_draws(first) or _needs_draws(second):
+        return _over_draws(np.greater, first, second)
+    return np.clip(_by_component(_chance_of_one, first, second), 0, 1)
+
+
+@_quietly
+def _chance_of_one(first: Any, second: Any) -> Real:
+    """The integral of first.sf over the log odds of the second's quantiles."""
+    ndim = len(_joint_shape(first, second))
+    if hasattr(second, "pmf"):
+        # The added 1 asks for absolute accuracy.
+        return _expect(lambda pick: 1 + first.sf(pick(second)), ndim) - 1
+    # A Beta(0.001, 0.001) has most of its mass too near 0 or 1 for floats to tell draws apart.
+    # Where both fall in one such gap, the second counts as the greater until `_won_in_gap`.
+    low, high = 1e-290, 1 - 2.0**-40
+    own = _log_odds_knots(4.1, ndim)
+    marks = first.ppf(scipy.special.expit(own)), np.reshape([low, high], (2, *own.shape[1:]))
+    crossed = (np.nan_to_num(scipy.special.logit(second.cdf(x))) for x in marks)
+
+    def beaten(log_odds: Real) -> Real:
+        share = scipy.special.expit(log_odds)
+        x = second.ppf(share)
+        x = np.select([(x >= 0) & (x < low), (x > high) & (x < 1)], [low, 1.0], x)
+        return share * (1 - share) * first.sf(x)
+
+    chance = _on_panels(beaten, own, *(np.clip(z, own[0], own[-1]) for z in crossed))
+    at_zero = _won_in_gap(first, second, 0.0, low)
+    return chance + at_zero + _won_in_gap(first, second, 1.0, high - 1)
+
+
+def _won_in_gap(first: Any, second: Any, end: float, width: float) -> Real:
+    """P(first > second, both beside the end), where each mass is a power of the distance."""
+    near, far = (
+        [np.abs(law.cdf(end + step) - law.cdf(end)) for law in (first, second)]
+        for step in (width, 4 * width)
+    )
+    mine, theirs = np.log(far[0] / near[0]), np.log(far[1] / near[1])
+    both = near[0] * near[1]
+    return _where(both > 1e-15, both * (mine if width > 0 else theirs) / (mine + theirs), 0.0)
+
+
+@_quietly
+def _shortfall(first: Any, second: Any) -> Real:
+    """E[max(second - first, 0)]: infinite with the first's lower tail or the second's upper one."""
+    if _needs_draws(first) or _needs_draws(second):
+        loss = _over_draws(lambda mine, theirs: np.maximum(theirs - mine, 0), first, second)
+    else:
+        loss = _by_component(_shortfall_of_one, first, second)
+    return _where((first.mean() > -np.inf) & (second.mean() < np.inf), loss, np.inf)
+
+
+def _shortfall_of_one(first: Any, second: Any) -> Real:
+    """The integral of P(first <= x < second) over x."""
+    centre, ndim = second.ppf(0.5), len(_joint_shape(first, second))
+    scale = np.abs(first.ppf(0.5) - centre) + second.ppf(0.75) - second.ppf(0.25)
+    scale = _where(scale > 1e-30, scale, 1.0)
+    if hasattr(first, "pmf") and hasattr(second, "pmf"):
+        return _shortfall_of_counts(first, second, centre, scale)
+    knots = _log_odds_knots(6.3, ndim)
+    tails = scipy.special.expit(knots[: len(knots) // 2 + 1])
+    ends = [end(tails) for law in (first, second) for end in (law.ppf, law.isf)]
+
+    def between(t: Real) -> Real:
+        # In t, a tail that falls as a power of x falls exponentially.
+        x = centre + scale * np.sinh(t)
+        return first.cdf(x) * second.sf(x) * scale * np.cosh(t)
+
+    stretched = (np.arcsinh((end - centre) / scale) for end in ends)
+    return _on_panels(between, *(np.clip(np.nan_to_num(t), -340, 340) for t in stretched))
+
+
+def _shortfall_of_counts(first: Any, second: Any, centre: Real, scale: Real) -> Real:
+    """A difference of two sums. The added scale asks for accuracy relative to it."""
+    ndim = len(_joint_shape(first, second))
+
+    def gained(x: Real) -> Real:
+        return (x - centre) * first.cdf(np.nextafter(x, -np.inf)) + scale
+
+    def given_up(x: Real) -> Real:
+        return (x - centre) * second.sf(x) + scale
+
+    gain = _expect(lambda pick: gained(pick(second)), ndim)
+    return np.maximum(gain - _expect(lambda pick: given_up(pick(first)), ndim), 0)
+
+
 def _as_json(model: str, names: Sequence[str], values: Sequence[Real]) -> str:
-    # JSON has no infinity, which is the extreme of no rows; float() reads it back from text.
-    fields = {
-        name: np.where(
-            np.isfinite(value), np.asarray(value, object), np.asarray(value, str)
-        ).tolist()
-        for name, value in zip(names, values, strict=False)
-    }
+    fields = {name: _json_numbers(value) for name, value in zip(names, values, strict=True)}
     return json.dumps({"format": "conjsym-prior", "version": 1, "model": model, "fields": fields})
+
+
+def _json_numbers(value: Real) -> Any:
+    """JSON has no infinity, which is the extreme of no rows, so that is written as text."""
+    entries = np.array(value, object)
+    entries[np.isposinf(value)], entries[np.isneginf(value)] = "inf", "-inf"
+    return entries.tolist()
 
 
 def _from_json(text: str | bytes, model: str, names: Sequence[str]) -> dict[str, Real]:
     try:
-        stored = json.loads(text)
+        stored = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
     except ValueError as error:
         raise ValueError(f"this is not a saved prior, nor even JSON: {error}") from None
     if not isinstance(stored, dict) or stored.get("format") != "conjsym-prior":
         raise ValueError("this JSON is not a prior that conjsym saved")
-    if stored.get("version") != 1:
+    version, fields = stored.get("version"), stored.get("fields")
+    if type(version) is not int or version < 1:
+        raise ValueError(f"this file is damaged: its format version is {version!r}")
+    if version > 1:
         raise ValueError(
-            f"this file has the format version {stored.get('version')}: derive the module again "
-            "with a newer conjsym"
+            f"this file has the format version {version}, and this module reads version 1: "
+            "derive the module again with a newer conjsym"
         )
     if stored.get("model") != model:
         raise ValueError(f"this file belongs to the model {stored.get('model')!r}, not {model!r}")
-    if not isinstance(stored.get("fields"), dict) or stored["fields"].keys() != set(names):
+    if not isinstance(fields, dict) or fields.keys() != set(names):
         raise ValueError(
             f"this file does not hold a proper prior with the fields {', '.join(names)}"
         )
-    return {name: np.asarray(value, float) for name, value in stored["fields"].items()}
+    return {name: _stored_numbers(name, value) for name, value in fields.items()}
+
+
+def _stored_numbers(name: str, value: Any) -> Real:
+    entries = np.array(value, object)
+    for entry in entries.flat:
+        if entry not in ("inf", "-inf") and not (
+            type(entry) in (int, float) and abs(entry) < 2**1024
+        ):
+            raise ValueError(f"this file is damaged: {name} has {entry!r} in place of a number")
+    return entries.astype(float)
 
 
 def _write_atomically(path: str | os.PathLike[str], text: str) -> None:
     target = Path(path).resolve()
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        with open(draft := Path(folder, target.name), "w", encoding="utf-8") as file:
-            file.write(text + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+            with open(draft := Path(folder, target.name), "w", encoding="utf-8") as file:
+                file.write(text + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except OSError as error:
+        # Name the file that was asked for, not the draft.
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None

@@ -82,13 +82,13 @@ def _summarize(rows: _Rows, x: Real) -> tuple[Real, ...]:
 
 
 @_quietly
-def _update(shape: Real, rate: Real, *, data: Statistics) -> tuple[Real, ...]:
+def _update(data: Statistics, shape: Real, rate: Real) -> tuple[Real, ...]:
     """The posterior's shape, rate."""
     return (shape + data.sum_x, rate + data.count)
 
 
 @_quietly
-def _from_rows_alone(*, data: Statistics) -> tuple[Real, ...]:
+def _from_rows_alone(data: Statistics) -> tuple[Real, ...]:
     """DeGroot's prior: the likelihood of some rows, over the model's own prior."""
     return (data.sum_x, data.count)
 
@@ -290,7 +290,7 @@ class Prior(_Record):
         weights: ArrayLike | None = None,
         groups: ArrayLike | Literal["all"] | None = None,
     ) -> Prior:
-        """The prior that holds what these rows, real or imagined, say over the model's own prior."""
+        """The prior that holds these rows, real or imagined, over the model's own prior."""
         return cls.from_statistics(statistics(x, weights=weights, groups=groups))
 
     @classmethod
@@ -300,7 +300,7 @@ class Prior(_Record):
         _require(
             _enough_rows(*values), "the prior that these rows give is improper", data._names, values
         )
-        fields = _from_rows_alone(data=data)
+        fields = _from_rows_alone(data)
         return cls(**dict(zip(cls._names, fields, strict=True)))
 
     def update(
@@ -317,7 +317,8 @@ class Prior(_Record):
         shape, rate = self._values
         if type(x) in _PLAIN and weights is groups is None and type(shape) is float:
             # One plain row, as a stream has them, needs no arrays.
-            if x >= 0 and x % 1 == 0 and x < 1e60:
+            possible = x >= 0 and x % 1 == 0 and x < 1e60
+            if possible:
                 x = float(x)
                 posterior = _blank(Prior)
                 posterior._values = shape + x, rate + 1
@@ -329,7 +330,7 @@ class Prior(_Record):
         if isinstance(data, Mapping) or hasattr(data, "asDict"):
             data = Statistics(**_query_totals(data, Statistics._names, Statistics._empty))
         totals: Statistics = _require_type(data, Statistics)._fitting(self._shape)
-        pairs = zip(_update(*self._values, data=totals), self._values, strict=False)
+        pairs = zip(_update(totals, *self._values), self._values, strict=False)
         values = [_where(totals.count > 0, new, old) for new, old in pairs]
         return Prior(**dict(zip(self._names, values, strict=True)))
 
@@ -439,6 +440,7 @@ class Prior(_Record):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Prior:
+        """The prior that `save` wrote."""
         return cls.from_json(Path(path).read_bytes())
 
     def __str__(self) -> str:
@@ -1114,27 +1116,133 @@ class _NegativeBinomial(_Discrete):
         return rng.poisson(rng.standard_gamma(self.r, shape) * self.odds)
 
 
-def _batch_rank(*laws: Any) -> int:
-    return max(np.ndim(law._centre()) for law in laws)
+def _joint_shape(first: Any, second: Any) -> tuple[int, ...]:
+    mine, theirs = np.shape(first._centre()), np.shape(second._centre())
+    try:
+        return np.broadcast_shapes(mine, theirs)
+    except ValueError:
+        raise ValueError(f"cannot compare posteriors of the shapes {mine} and {theirs}") from None
 
 
-def _just_below(x: Real) -> Real:
-    return np.nextafter(x, -np.inf)
+def _needs_draws(law: Any) -> bool:
+    """An array, a law whose cdf is itself an integral, or a function of one that has atoms."""
+    if hasattr(law, "_forward"):
+        return hasattr(law.base, "parts") or hasattr(law.base, "pmf") or _needs_draws(law.base)
+    return hasattr(law, "given") or hasattr(law, "value") or not hasattr(law, "isf")
+
+
+def _over_draws(function: Callable[[Real, Real], Real], first: Any, second: Any) -> Real:
+    """The mean over at least 400,000 pairs. One stream for both keeps them independent."""
+    rng, shape = np.random.default_rng(0), _joint_shape(first, second)
+    count = int(np.clip(2_000_000 // np.prod(shape), 1, 400_000))
+    size = (count, *shape) if hasattr(first, "logcdf") else count  # an array adds its own axes
+    rounds = range(0, 400_000, count)
+    pairs = ((first._draw(size, rng), second._draw(size, rng)) for _ in rounds)
+    return sum(function(*pair).mean(axis=0) for pair in pairs) / len(rounds)
+
+
+def _on_panels(function: Callable[[Real], Real], *knots: Real) -> Real:
+    """The integral across all the knots, which lie along the first axis, by Gauss-Legendre."""
+    batch = np.broadcast_shapes(*(part.shape[1:] for part in knots))
+    edges = np.sort(np.concatenate([part + np.zeros(batch) for part in knots]), axis=0)
+    middle, half = (edges[1:] + edges[:-1]) / 2, np.diff(edges, axis=0) / 2
+    rule = zip(*np.polynomial.legendre.leggauss(10), strict=True)
+    return sum(weight * (half * function(middle + node * half)).sum(0) for node, weight in rule)
+
+
+def _log_odds_knots(reach: float, ndim: int) -> Real:
+    steps = np.linspace(-reach, reach, 2 * round(3 * reach) + 1)
+    return np.sinh(steps).reshape((-1,) + (1,) * ndim)
+
+
+def _by_component(compare: Callable[[Any, Any], Real], first: Any, second: Any) -> Real:
+    """Either comparison is linear in each law, so a mixture's is the average of its parts'."""
+    if hasattr(first, "parts") and not hasattr(first, "pmf"):
+        return first._average(lambda part: _by_component(compare, part, second))
+    if hasattr(second, "parts") and not hasattr(second, "pmf"):
+        return second._average(lambda part: _by_component(compare, first, part))
+    return compare(first, second)
 
 
 def _chance_greater(first: Any, second: Any) -> Real:
-    """P(first > second). The added 1 asks for absolute accuracy."""
-    chance = _expect(lambda pick: 1 + first.sf(pick(second)), _batch_rank(first, second)) - 1
-    return np.clip(chance, 0, 1)
+    """P(first > second)."""
+    if _needs_draws(first) or _needs_draws(second):
+        return _over_draws(np.greater, first, second)
+    return np.clip(_by_component(_chance_of_one, first, second), 0, 1)
 
 
+@_quietly
+def _chance_of_one(first: Any, second: Any) -> Real:
+    """The integral of first.sf over the log odds of the second's quantiles."""
+    ndim = len(_joint_shape(first, second))
+    if hasattr(second, "pmf"):
+        # The added 1 asks for absolute accuracy.
+        return _expect(lambda pick: 1 + first.sf(pick(second)), ndim) - 1
+    # A Beta(0.001, 0.001) has most of its mass too near 0 or 1 for floats to tell draws apart.
+    # Where both fall in one such gap, the second counts as the greater until `_won_in_gap`.
+    low, high = 1e-290, 1 - 2.0**-40
+    own = _log_odds_knots(4.1, ndim)
+    marks = first.ppf(scipy.special.expit(own)), np.reshape([low, high], (2, *own.shape[1:]))
+    crossed = (np.nan_to_num(scipy.special.logit(second.cdf(x))) for x in marks)
+
+    def beaten(log_odds: Real) -> Real:
+        share = scipy.special.expit(log_odds)
+        x = second.ppf(share)
+        x = np.select([(x >= 0) & (x < low), (x > high) & (x < 1)], [low, 1.0], x)
+        return share * (1 - share) * first.sf(x)
+
+    chance = _on_panels(beaten, own, *(np.clip(z, own[0], own[-1]) for z in crossed))
+    at_zero = _won_in_gap(first, second, 0.0, low)
+    return chance + at_zero + _won_in_gap(first, second, 1.0, high - 1)
+
+
+def _won_in_gap(first: Any, second: Any, end: float, width: float) -> Real:
+    """P(first > second, both beside the end), where each mass is a power of the distance."""
+    near, far = (
+        [np.abs(law.cdf(end + step) - law.cdf(end)) for law in (first, second)]
+        for step in (width, 4 * width)
+    )
+    mine, theirs = np.log(far[0] / near[0]), np.log(far[1] / near[1])
+    both = near[0] * near[1]
+    return _where(both > 1e-15, both * (mine if width > 0 else theirs) / (mine + theirs), 0.0)
+
+
+@_quietly
 def _shortfall(first: Any, second: Any) -> Real:
-    """E[max(second - first, 0)], as the difference of two expectations with no corner in them."""
-    centre, ndim = second.median(), _batch_rank(first, second)
-    scale = np.abs(first.median() - centre) + second.isf(0.25) - second.ppf(0.25)
+    """E[max(second - first, 0)]: infinite with the first's lower tail or the second's upper one."""
+    if _needs_draws(first) or _needs_draws(second):
+        loss = _over_draws(lambda mine, theirs: np.maximum(theirs - mine, 0), first, second)
+    else:
+        loss = _by_component(_shortfall_of_one, first, second)
+    return _where((first.mean() > -np.inf) & (second.mean() < np.inf), loss, np.inf)
+
+
+def _shortfall_of_one(first: Any, second: Any) -> Real:
+    """The integral of P(first <= x < second) over x."""
+    centre, ndim = second.ppf(0.5), len(_joint_shape(first, second))
+    scale = np.abs(first.ppf(0.5) - centre) + second.ppf(0.75) - second.ppf(0.25)
+    scale = _where(scale > 1e-30, scale, 1.0)
+    if hasattr(first, "pmf") and hasattr(second, "pmf"):
+        return _shortfall_of_counts(first, second, centre, scale)
+    knots = _log_odds_knots(6.3, ndim)
+    tails = scipy.special.expit(knots[: len(knots) // 2 + 1])
+    ends = [end(tails) for law in (first, second) for end in (law.ppf, law.isf)]
+
+    def between(t: Real) -> Real:
+        # In t, a tail that falls as a power of x falls exponentially.
+        x = centre + scale * np.sinh(t)
+        return first.cdf(x) * second.sf(x) * scale * np.cosh(t)
+
+    stretched = (np.arcsinh((end - centre) / scale) for end in ends)
+    return _on_panels(between, *(np.clip(np.nan_to_num(t), -340, 340) for t in stretched))
+
+
+def _shortfall_of_counts(first: Any, second: Any, centre: Real, scale: Real) -> Real:
+    """A difference of two sums. The added scale asks for accuracy relative to it."""
+    ndim = len(_joint_shape(first, second))
 
     def gained(x: Real) -> Real:
-        return (x - centre) * first.cdf(_just_below(x)) + scale
+        return (x - centre) * first.cdf(np.nextafter(x, -np.inf)) + scale
 
     def given_up(x: Real) -> Real:
         return (x - centre) * second.sf(x) + scale
@@ -1144,53 +1252,73 @@ def _shortfall(first: Any, second: Any) -> Real:
 
 
 def _share_kept(factor: Real) -> Real:
+    if np.ndim(factor) > 1:
+        raise ValueError("a forgetting factor is a number, or one for each member of a batch")
     if not np.all((factor >= 0) & (factor <= 1)):
         raise ValueError(f"a forgetting factor lies between 0 and 1, not {factor}")
     return factor
 
 
 def _as_json(model: str, names: Sequence[str], values: Sequence[Real]) -> str:
-    # JSON has no infinity, which is the extreme of no rows; float() reads it back from text.
-    fields = {
-        name: np.where(
-            np.isfinite(value), np.asarray(value, object), np.asarray(value, str)
-        ).tolist()
-        for name, value in zip(names, values, strict=False)
-    }
+    fields = {name: _json_numbers(value) for name, value in zip(names, values, strict=True)}
     return json.dumps({"format": "conjsym-prior", "version": 1, "model": model, "fields": fields})
+
+
+def _json_numbers(value: Real) -> Any:
+    """JSON has no infinity, which is the extreme of no rows, so that is written as text."""
+    entries = np.array(value, object)
+    entries[np.isposinf(value)], entries[np.isneginf(value)] = "inf", "-inf"
+    return entries.tolist()
 
 
 def _from_json(text: str | bytes, model: str, names: Sequence[str]) -> dict[str, Real]:
     try:
-        stored = json.loads(text)
+        stored = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
     except ValueError as error:
         raise ValueError(f"this is not a saved prior, nor even JSON: {error}") from None
     if not isinstance(stored, dict) or stored.get("format") != "conjsym-prior":
         raise ValueError("this JSON is not a prior that conjsym saved")
-    if stored.get("version") != 1:
+    version, fields = stored.get("version"), stored.get("fields")
+    if type(version) is not int or version < 1:
+        raise ValueError(f"this file is damaged: its format version is {version!r}")
+    if version > 1:
         raise ValueError(
-            f"this file has the format version {stored.get('version')}: derive the module again "
-            "with a newer conjsym"
+            f"this file has the format version {version}, and this module reads version 1: "
+            "derive the module again with a newer conjsym"
         )
     if stored.get("model") != model:
         raise ValueError(f"this file belongs to the model {stored.get('model')!r}, not {model!r}")
-    if not isinstance(stored.get("fields"), dict) or stored["fields"].keys() != set(names):
+    if not isinstance(fields, dict) or fields.keys() != set(names):
         raise ValueError(
             f"this file does not hold a proper prior with the fields {', '.join(names)}"
         )
-    return {name: np.asarray(value, float) for name, value in stored["fields"].items()}
+    return {name: _stored_numbers(name, value) for name, value in fields.items()}
+
+
+def _stored_numbers(name: str, value: Any) -> Real:
+    entries = np.array(value, object)
+    for entry in entries.flat:
+        if entry not in ("inf", "-inf") and not (
+            type(entry) in (int, float) and abs(entry) < 2**1024
+        ):
+            raise ValueError(f"this file is damaged: {name} has {entry!r} in place of a number")
+    return entries.astype(float)
 
 
 def _write_atomically(path: str | os.PathLike[str], text: str) -> None:
     target = Path(path).resolve()
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        with open(draft := Path(folder, target.name), "w", encoding="utf-8") as file:
-            file.write(text + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+            with open(draft := Path(folder, target.name), "w", encoding="utf-8") as file:
+                file.write(text + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except OSError as error:
+        # Name the file that was asked for, not the draft.
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 
 
 def _query_totals(row: Any, names: Sequence[str], empty: Sequence[float]) -> dict[str, Real]:
