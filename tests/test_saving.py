@@ -157,3 +157,9 @@ def test_saving_keeps_a_link_and_the_permissions(counts, tmp_path):
     assert link.is_symlink()
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     assert counts.load(path).shape == 2
+
+
+def test_a_row_of_another_query_is_refused():
+    prior = module("poisson(x|lam)").Prior(shape=1, rate=1)
+    with pytest.raises(ValueError, match="lacks sum_x"):
+        prior.absorb({"count": 3, "mean_x": 7, "rows_outside_support": 0})

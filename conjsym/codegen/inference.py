@@ -110,8 +110,8 @@ class Inference:
             Numerical({link.variable: link.domain}, link.log_kernel), self.show
         )
         return (
-            f"({self._source(call)} if {self._all_positive(link.convenient)} else "
-            f"{self._source(numerical)})"
+            f"{self._source(call)} if {self._all_positive(link.convenient)} else "
+            f"{self._source(numerical)}"
         )
 
     def _textbook(self) -> dict[str, Any]:
@@ -384,7 +384,7 @@ class Inference:
             "line": self.show.each([domain.low, domain.high])
             if self.prior.summary.extremes
             and self.chain.is_named
-            and not domain.discrete
+            and not any(model.space[s].discrete for s in (model.data[0], *model.parameters))
             and len(model.distribution) == 1
             else None,
             "circle": self.show.each([domain.low, domain.high]) if domain.circular else None,

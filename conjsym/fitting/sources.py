@@ -203,7 +203,8 @@ def _sheet_text(path: Path, sheet: str | None, wanted: Sequence[str]) -> str:
     try:
         book = CalamineWorkbook.from_path(path)
         names = book.sheet_names if sheet is None else {sheet} & set(book.sheet_names)
-        texts = [_as_csv(book.get_sheet_by_name(name).to_python()) for name in names]
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        texts = [_as_csv(each.to_python()) for each in sheets]
     except CalamineError as error:
         raise ValueError(f"{path} could not be read as a workbook: {error}") from None
     filled = [text for text in texts if text]
