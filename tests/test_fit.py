@@ -355,3 +355,51 @@ def test_saved_labels_keep_their_order(fit):
     assert fit.json(spec, "x\nblue\n", "--prior p.json")["posterior"]["concentration"] == [2, 3]
     assert "not among the labels" in fit.refusal(spec, "x\npink\n", "--prior p.json")
     assert "in that order" in fit.refusal(spec, "x\nred\n", "--prior p.json --labels blue,red")
+
+
+@pytest.mark.parametrize(
+    ("spec", "content", "options", "cause"),
+    [
+        (POISSON, "x,note\n900,ok\n1,234,\n800,\n", GAMMA, "could not be read"),
+        (POISSON, "x,x_1,x\n1,2,30\n", GAMMA, "more than one column"),
+        (WAITS, "g;x\na;0.125\na;1,5\n", f"{GAMMA} --decimal ,", "'0.125'"),
+        ("categorical(x|p)", "x\n0\n1\n-1\n", "--prior concentration=[9,1,1]", "'-1'"),
+    ],
+)
+def test_what_could_be_misread_is_refused(fit, spec, content, options, cause):
+    assert cause in fit.refusal(spec, content, options)
+
+
+def test_a_workbooks_numbers_are_numbers_under_any_decimal_mark(fit):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for cell in ("x", 1.125, 2.375, "1,500"):
+        book.active.append([cell])
+    book.save("waits.xlsx")
+    assert fit.json(WAITS, None, f"waits.xlsx {GAMMA} --decimal ,")["posterior"]["rate"] == 6
+
+
+def test_totals_keep_the_saved_labels(fit):
+    spec, again = "categorical(x|p)", "--prior s.json --save s.json"
+    fit.run(spec, "x\nred\n", "--labels red,blue --prior concentration=[9,1] --save s.json")
+    fit.run(spec, None, f"--totals count=2,count_x=[1,1] {again}")
+    assert fit.json(spec, "x\nblue\nred\nred\n", again)["posterior"]["concentration"] == [13, 3]
+
+
+def test_saved_columns_keep_their_order(fit):
+    spec, content = "multinomial(x|p)", "a,b\n10,0\n"
+    fit.run(spec, content, "--column x=a,b --prior concentration=[1,1] --save s.json")
+    assert "a,b, in that order" in fit.refusal(spec, content, "--column x=b,a --prior s.json")
+
+
+def test_saving_spares_the_file_behind_standard_input(tmp_path):
+    data = tmp_path / "rows.csv"
+    data.write_text(COUNTS)
+    command = [sys.executable, "-m", "conjsym", "fit", POISSON, "-", *GAMMA.split(), "--save", data]
+    with data.open() as rows:
+        assert subprocess.run(command, stdin=rows, check=False).returncode == 2
+    assert data.read_text() == COUNTS
+
+
+def test_an_empty_line_in_a_lone_column_is_counted(fit):
+    result = fit.json(POISSON, "x\n1\n\n2\n", GAMMA)
+    assert (result["rows"], result["blank"]) == (2, 1)

@@ -1,6 +1,7 @@
 """`conjsym fit`."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -68,9 +69,10 @@ def _fit(options: argparse.Namespace) -> int:
     if derivation.prior is None:
         print(derivation, file=sys.stderr)
         return STATUS[derivation.verdict]
-    for name in options.files:
-        if options.save and options.save.resolve() == Path(name).resolve():
-            raise ValueError(f"--save would write over the data in {name}")
+    for name in options.files if options.save and options.save.exists() else ():
+        source = 0 if name == "-" else name  # standard input may be that very file
+        if os.path.exists(source) and os.path.samestat(os.stat(source), options.save.stat()):
+            raise ValueError(f"--save would write over the data in {options.save}")
     words = [word for word in options.prior if "=" not in word or Path(word).is_file()]
     values = [value for value in options.prior if value not in words] + (options.known or [])
     outcome = fit(

@@ -56,6 +56,12 @@ def fit(derivation: Derivation, options: Options) -> Outcome:
         raise ValueError(
             f"the saved prior is by {list(start.by)}, but this fit is by {list(options.by)}"
         )
+    model = start.derivation.model
+    assert model is not None
+    entries = [h for c in model.columns if rank_of(c) for h in options.columns.get(c.name, ())]
+    mine, saved_order = _folded(entries), _folded(start.labels)
+    if mine != saved_order and sorted(mine) == sorted(saved_order):
+        raise ValueError(f"the saved prior has the columns {','.join(start.labels)}, in that order")
     with tempfile.TemporaryDirectory() as scratch:
         reading, result, evidence = (
             _from_totals(start, options)
@@ -64,11 +70,9 @@ def fit(derivation: Derivation, options: Options) -> Outcome:
         )
     if not options.by and result.improper:
         raise ValueError(result.improper[()])
-    if options.forecast is not None and reading.labels:
+    if options.forecast is not None and model.space[model.data[0]].array == "label":
         raise ValueError("leave out --forecast: each category's chance is its mean in the table")
     summaries = posteriors.summaries(start, result, options.level, options.forecast)
-    model = start.derivation.model
-    assert model is not None
     # Counts in several columns take their names from the headers.
     names = reading.labels or options.columns.get(model.data[0].name, ())
     labels = {p.name: names for p in model.parameters if model.space[p].array == "simplex"}
@@ -85,7 +89,7 @@ def fit(derivation: Derivation, options: Options) -> Outcome:
             options.by,
             dict(zip(result.keys, result.after or [], strict=True)),
             result.pending,
-            reading.labels,
+            reading.labels or entries,
         )
         if options.save
         else None
@@ -111,6 +115,7 @@ def _from_totals(start: starts.Start, options: Options) -> tuple[Reading, poster
         fields = [name for name in kind._names if name not in start.knowns]
         raise ValueError(f"--totals takes {', '.join(fields)}") from None
     reading = Reading([()], kind.concatenate([statistics]), [round(statistics._values[0])])
+    reading.labels = options.labels or start.labels
     return reading, posteriors.update(start, reading), None
 
 

@@ -82,10 +82,10 @@ class Reader:
         )
         seen = sorted(label for (label,) in found.fetchall())
         count = self._request.categories
-        if not self._request.labels and all(
-            label.isdecimal() and str(int(label)) == label and len(label) < 7 for label in seen
-        ):
-            return [str(code) for code in range(count or 1 + max(map(int, seen), default=0))]
+        # A negative code is in no list, and so is a bad row.
+        is_coded = all(re.fullmatch("0|-?[1-9][0-9]{0,5}", label) for label in seen)
+        if is_coded and not self._request.labels:
+            return [str(code) for code in range(count or 1 + max([0, *map(int, seen)]))]
         labels = list(self._request.labels) or seen
         if count and count != len(labels):
             raise ValueError(
@@ -138,7 +138,7 @@ class Reader:
             grouping = "." if decimal == "," else ","
             grouped = (
                 f"regexp_matches({text}, "
-                f"'^[-+]?[0-9]{{1,3}}([{grouping}][0-9]{{3}})+([{decimal}][0-9]*)?$')"
+                f"'^[-+]?[1-9][0-9]{{0,2}}([{grouping}][0-9]{{3}})+([{decimal}][0-9]*)?$')"
             )
             plain = (
                 f"CASE WHEN {grouped} THEN replace({text}, '{grouping}', '') WHEN NOT "

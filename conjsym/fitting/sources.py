@@ -47,9 +47,7 @@ class Source:
         found = exact or [
             h for h in self.headers if h.strip().casefold() == wanted.strip().casefold()
         ]
-        # DuckDB renames the second of two columns that share a header.
-        twin = found and f"{found[0].strip()}_1".casefold() in (h.casefold() for h in self.headers)
-        if len(found) > 1 or (twin and self.delimiter and self._repeats(found[0])):
+        if len(found) > 1 or (found and self.delimiter and self._repeats(found[0])):
             raise ValueError(f"{self.name} has more than one column called {wanted!r}: rename one")
         if not found:
             shown = ", ".join(repr(header) for header in self.headers[:12])
@@ -62,7 +60,10 @@ class Source:
         return quoted(found[0])
 
     def _repeats(self, header: str) -> bool:
-        return f"{header.strip()}_1".casefold() not in self.first_lines.casefold()
+        """DuckDB renames the second of two columns that share a header, so read the line itself."""
+        lines = re.split("\r\n|\r|\n", self.first_lines)[self.lines_above :]
+        cells = next(filter(None, csv.reader(lines[:9], delimiter=self.delimiter[0])), [])
+        return [cell.strip().casefold() for cell in cells].count(header.strip().casefold()) > 1
 
     @property
     def is_blank(self) -> str:
@@ -112,7 +113,7 @@ def _open(connection: Any, name: str, wanted: Sequence[str], layout: Layout, cop
                     shutil.copyfileobj(pipe, file)
         name, path = "standard input" if name == "-" else name, copy
     elif path.suffix.lower() in _WORKBOOKS:
-        copy.write_text(_sheet_text(path, layout.sheet, wanted), encoding="utf-8")
+        copy.write_text(_sheet_text(path, layout, wanted), encoding="utf-8")
         path, layout = copy, replace(layout, delimiter=",", encoding="utf-8")
     with path.open("rb") as raw:
         is_parquet = raw.read(5) == b"PAR1\x15" or path.suffix.lower() == ".parquet"
@@ -137,10 +138,13 @@ def _open(connection: Any, name: str, wanted: Sequence[str], layout: Layout, cop
     ).fetchone()
     headers = [column["name"] for column in columns]
     types = ", ".join(f"{literal(header)}: 'VARCHAR'" for header in headers)
+    # DuckDB forgives a surplus cell that is NULL, as in `1,234,`, so no cell is read as NULL.
+    # In a lone column an empty line is a missing value, and only as NULL is it counted.
+    null = "chr(1)" if len(headers) > 1 else "''"
     relation = (
         f"read_csv({_place(path)}, auto_detect = false, header = true, comment = '', "
         f"""quote = '"', escape = '"', skip = {skip}, delim = {literal(delimiter)}, """
-        f"columns = {{{types}}}, hive_partitioning = false)"
+        f"nullstr = {null}, columns = {{{types}}}, hive_partitioning = false)"
     )
     return Source(name, relation, headers, delimiter, first_lines, skip)
 
@@ -192,7 +196,7 @@ def _header_line(first_lines: str, wanted: Sequence[str]) -> int | None:
     return next(wide, found[0] if found else None)
 
 
-def _sheet_text(path: Path, sheet: str | None, wanted: Sequence[str]) -> str:
+def _sheet_text(path: Path, layout: Layout, wanted: Sequence[str]) -> str:
     """As CSV: the sheet that is named, or else the only one with the wanted columns."""
     try:
         from python_calamine import CalamineError, CalamineWorkbook
@@ -202,9 +206,9 @@ def _sheet_text(path: Path, sheet: str | None, wanted: Sequence[str]) -> str:
         ) from None
     try:
         book = CalamineWorkbook.from_path(path)
-        names = book.sheet_names if sheet is None else {sheet} & set(book.sheet_names)
+        names = book.sheet_names if layout.sheet is None else {layout.sheet} & set(book.sheet_names)
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        texts = [_as_csv(each.to_python()) for each in sheets]
+        texts = [_as_csv(each.to_python(), layout.decimal or ".") for each in sheets]
     except CalamineError as error:
         raise ValueError(f"{path} could not be read as a workbook: {error}") from None
     filled = [text for text in texts if text]
@@ -218,9 +222,12 @@ def _sheet_text(path: Path, sheet: str | None, wanted: Sequence[str]) -> str:
     return fitting[0]
 
 
-def _as_csv(rows: Iterable[Sequence[Any]]) -> str:
+def _as_csv(rows: Iterable[Sequence[Any]], decimal: str) -> str:
+    def spelt(number: float) -> str:
+        return str(int(number)) if number.is_integer() else str(number).replace(".", decimal)
+
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        [int(c) if isinstance(c, float) and c.is_integer() else c for c in row] for row in rows
+        [spelt(cell) if isinstance(cell, float) else cell for cell in row] for row in rows
     )
     return text.getvalue()

@@ -112,12 +112,10 @@ def _log_normalizer(shape: Real, rate: Real) -> Real:
 def _chain(pick: _Pick, shape: Real, rate: Real) -> tuple[Real, ...]:
     """Pick the parameter from its distribution."""
     lam = pick(
-        (
-            _Truncated(_Gamma(shape, rate), 0, 5)
-            if np.all(rate > 0)
-            else _Numerical(
-                lambda lam, rate, shape: ((shape - 1) * np.log(lam), -rate * lam), 0, 5, rate, shape
-            )
+        _Truncated(_Gamma(shape, rate), 0, 5)
+        if np.all(rate > 0)
+        else _Numerical(
+            lambda lam, rate, shape: ((shape - 1) * np.log(lam), -rate * lam), 0, 5, rate, shape
         )
     )
     return (lam,)
@@ -125,12 +123,10 @@ def _chain(pick: _Pick, shape: Real, rate: Real) -> tuple[Real, ...]:
 
 def _marginals(shape: Real, rate: Real) -> Parameters[Distribution]:
     return Parameters(
-        (
-            _Truncated(_Gamma(shape, rate), 0, 5)
-            if np.all(rate > 0)
-            else _Numerical(
-                lambda lam, rate, shape: ((shape - 1) * np.log(lam), -rate * lam), 0, 5, rate, shape
-            )
+        _Truncated(_Gamma(shape, rate), 0, 5)
+        if np.all(rate > 0)
+        else _Numerical(
+            lambda lam, rate, shape: ((shape - 1) * np.log(lam), -rate * lam), 0, 5, rate, shape
         )
     )
 
@@ -1911,6 +1907,8 @@ def _write_atomically(path: str | os.PathLike[str], text: str) -> None:
 def _query_totals(row: Any, names: Sequence[str], empty: Sequence[float]) -> dict[str, Real]:
     """The fields in a row of the aggregate query, where NULL is the total of no rows."""
     fields: Mapping[str, Any] = row.asDict() if hasattr(row, "asDict") else row
+    if missing := [n for n in (*names[: len(empty)], "rows_outside_support") if n not in fields]:
+        raise ValueError(f"this is no row of this model's query: it lacks {', '.join(missing)}")
     if outside := np.sum(fields["rows_outside_support"]):
         raise ValueError(f"{outside} rows were missing or outside the support: mend or filter them")
     fills = zip(names, [*empty, *[None] * len(names)], strict=False)

@@ -617,10 +617,9 @@ class Prior(_ArrayRecord):
     def _compared(self, compare: Callable[[Any, Any], Real], name: str, other: Prior) -> Real:
         if not (self._members or other._members):
             return compare(self.marginal(name), other.marginal(name))
-        pairs = zip(
-            self._members or [self] * len(other), other._members or [other] * len(self), strict=True
-        )
-        return np.stack([mine._compared(compare, name, theirs) for mine, theirs in pairs])
+        mine = self._members or (self,) * len(other)
+        pairs = zip(mine, other._members or (other,) * len(self), strict=True)
+        return np.stack([one._compared(compare, name, rival) for one, rival in pairs])
 
     @_for_each_member
     def forget(self, factor: float, toward: Prior) -> Prior:

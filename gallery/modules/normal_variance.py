@@ -1546,6 +1546,8 @@ def _write_atomically(path: str | os.PathLike[str], text: str) -> None:
 def _query_totals(row: Any, names: Sequence[str], empty: Sequence[float]) -> dict[str, Real]:
     """The fields in a row of the aggregate query, where NULL is the total of no rows."""
     fields: Mapping[str, Any] = row.asDict() if hasattr(row, "asDict") else row
+    if missing := [n for n in (*names[: len(empty)], "rows_outside_support") if n not in fields]:
+        raise ValueError(f"this is no row of this model's query: it lacks {', '.join(missing)}")
     if outside := np.sum(fields["rows_outside_support"]):
         raise ValueError(f"{outside} rows were missing or outside the support: mend or filter them")
     fills = zip(names, [*empty, *[None] * len(names)], strict=False)

@@ -5,7 +5,7 @@ commands take the CSV file to a decision. `fit` gives each spray's rate and save
 `derive` writes the module that loads them and compares the best with each of the others.
 
 The Poisson model is a little too tight here: within a spray, the counts' variance is about one and
-a half times their mean. That makes the probabilities somewhat too sure, but does not change the order.
+a half times their mean. So the probabilities are somewhat too sure, but the order stands.
 
 Data: `InsectSprays` in R's `datasets` package, from Beall (1942), *Biometrika* 32, 243-262.
 """
