@@ -250,3 +250,14 @@ def test_the_laws_of_arrays_compare_entry_by_entry():
     chance, loss = normals(np.array([1, 0]), 2**0.5)
     assert _chance_greater(first, second) == pytest.approx(chance, abs=SAMPLED)
     assert _shortfall(first, second) == pytest.approx(loss, rel=0.02)
+
+
+def test_forgetting_in_a_regression_on_several_columns():
+    rng = np.random.default_rng(0)
+    y, x, z, w = rng.normal(size=(4, 30))
+    kind = module("normal(y|a + b*x + c*z + d*w, s); covariate x, z, w").Prior
+    start = kind.from_observations(y[:10], x[:10], z[:10], w[:10])
+    faded = start.update(y[10:], x[10:], z[10:], w[10:]).forget(0.25, start)
+    roots = np.repeat([1, 0.5], [10, 20])
+    design = np.column_stack([np.ones(30), x, z, w]) * roots[:, None]
+    assert faded.mean()[:4] == pytest.approx(np.linalg.lstsq(design, y * roots)[0])

@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import product
+from itertools import islice, product
 
 import sympy as sp
 from sympy import Expr, Symbol, oo
@@ -30,6 +30,7 @@ _POSITIVE_WHERE: dict[type, Callable[..., tuple[Expr, ...]]] = {
     fn.Zeta: lambda s, start: (s - 1, start),
 }
 _DEEPEST_PROOF = 6
+_LONGEST_FORMULA = 120  # nodes
 
 
 @dataclass(frozen=True)
@@ -206,6 +207,9 @@ class Space(Mapping[Symbol, Domain]):
             return frozenset(-sign for sign in self._signs[-e])
         variable = next((s for s in reversed(self._domains) if s in e.free_symbols), None)
         if variable is None or depth > _DEEPEST_PROOF:
+            return ANY
+        # The proof branches on each symbol, and every derivative makes the formula longer.
+        if next(islice(sp.preorder_traversal(e), _LONGEST_FORMULA, None), None) is not None:
             return ANY
         if (members := self[variable].members) and len(members) < 10:
             each = (self.signs(e.xreplace({variable: m}), depth + 1) for m in members)

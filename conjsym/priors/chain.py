@@ -140,6 +140,8 @@ class Integrand:
     bounds: tuple[Expr, ...]  # brackets that tie parameters to each other or to hyperparameters
 
     avoided: tuple[Family, ...] = ()  # entries of the table that are not to be used
+    # For a kernel known to be proper: only the laws are wanted, with no conditions and no total.
+    laws_only: bool = False
 
     def space(self, order: Sequence[Symbol]) -> Space:
         domains = {**self.fixed, **{p: self.kinds[p] for p in order}}
@@ -232,7 +234,7 @@ def _steps(
         space = integrand.ending_with(parameter)
         if any(condition.has(parameter) for condition in space.conditions):
             continue
-        link = match(integrand.log_kernel, parameter, space)
+        link = match(integrand.log_kernel, parameter, space, divergent=integrand.laws_only)
         if link is None or link.family in integrand.avoided or not _serves(link, parameters, space):
             continue
         if link.family.integral not in _GAUSSIAN or link.truncated:
@@ -277,8 +279,12 @@ def _step(
             arguments=tuple(a.xreplace(named) for a in link.arguments),
             constant=link.constant.xreplace(named),
         )
+    if integrand.laws_only and not others:
+        return Chain((), (link,), definitions=definitions), Integrand(
+            S.Zero, (), integrand.fixed, {}, ()
+        )
     conditions, divergent = _room(link.domain, others), None
-    for e in link.positive if others else link.necessary:
+    for e in () if integrand.laws_only else link.positive if others else link.necessary:
         found = for_all(e, others, space)
         if found is None:
             return None
@@ -300,7 +306,7 @@ def _step(
     rest = integrand_of(
         remainder, outside, others, outside.only(integrand.fixed).with_domains(signs)
     )
-    rest = replace(rest, avoided=integrand.avoided)
+    rest = replace(rest, avoided=integrand.avoided, laws_only=integrand.laws_only)
     swap = (
         link.log_total_by_quadrature - expand_logs(link.log_total, space)
         if link.convenient and not others

@@ -16,6 +16,9 @@ from conjsym.priors.chain import eliminate
 from conjsym.priors.conjugate import ConjugatePrior
 from conjsym.priors.symbols import Intermediate
 
+# Beyond this, working the blend out could cost the whole module its time limit.
+_MOST_PARAMETERS = 5
+
 
 @dataclass(frozen=True)
 class Blend:
@@ -29,6 +32,8 @@ class Blend:
 def textbook_blend(prior: ConjugatePrior) -> Blend | None:
     """The blend's hyperparameters, read off by integrating it in the family's own order."""
     integrand, names, parameters = prior.integrand, prior.fresh_names(), prior.model.parameters
+    if len(parameters) > _MOST_PARAMETERS:
+        return None
     kept, lost = (Intermediate(names.fresh(name), positive=True) for name in ("kept", "lost"))
     old = {
         f: symbol_like(f, names.fresh(f"old_{f}"), Intermediate, **f.assumptions0)
@@ -37,7 +42,7 @@ def textbook_blend(prior: ConjugatePrior) -> Blend | None:
     domains = {old[f]: d.substitute(old) for f, d in integrand.fixed.items() if f in old}
     fixed = integrand.fixed.with_domains(domains | dict.fromkeys([kept, lost], POSITIVE_REALS))
     kernel = kept * integrand.log_kernel + lost * integrand.log_kernel.xreplace(old)
-    blended = replace(integrand, log_kernel=kernel, fixed=fixed)
+    blended = replace(integrand, log_kernel=kernel, fixed=fixed, laws_only=True)
     chain = eliminate(blended, names, order=[link.variable for link in reversed(prior.chain.links)])
     space, found = blended.space(parameters), {}
     for link in prior.chain.links:
