@@ -260,4 +260,8 @@ def test_forgetting_in_a_regression_on_several_columns():
     faded = start.update(y[10:], x[10:], z[10:], w[10:]).forget(0.25, start)
     roots = np.repeat([1, 0.5], [10, 20])
     design = np.column_stack([np.ones(30), x, z, w]) * roots[:, None]
-    assert faded.mean()[:4] == pytest.approx(np.linalg.lstsq(design, y * roots)[0])
+    coefficients, [residual], *_ = np.linalg.lstsq(design, y * roots)
+    assert faded.mean()[:4] == pytest.approx(coefficients)
+    # The rows weigh 15, and a flat base on s leaves 15 - 4 - 1 degrees of freedom.
+    covariance = residual / (10 - 2) * np.linalg.inv(design.T @ design)
+    assert faded.variance()[:4] == pytest.approx(np.diag(covariance))

@@ -135,7 +135,7 @@ class Inference:
         """An extreme has no weight to fade, so a moving support cannot forget."""
         if self.prior.summary.extremes or not self.prior.textbook:
             return None
-        blend = textbook_blend(self.prior)
+        blend = textbook_blend(self.prior, self.scope.unused_names)
         if blend is None:
             return None
         self.scope.definitions |= blend.definitions
@@ -248,7 +248,7 @@ class Inference:
 
     def _marginals(self) -> dict[str, Any]:
         prior, model, scope = self.prior, self.model, self.scope
-        names, found = prior.fresh_names(), {}
+        names, found = scope.unused_names, {}
         for parameter in model.parameters:
             found[parameter], definitions = marginal_of(
                 parameter, prior.integrand, self.chain, names

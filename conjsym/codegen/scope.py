@@ -36,6 +36,7 @@ class Scope:
         self.prior, self.model = prior, prior.model
         self.user = UserNames([*self.model.space, *self.model.lets])
         self.definitions = dict(prior.definitions)
+        self.unused_names = prior.fresh_names()  # for whatever joins the definitions
         space = Space({**prior.integrand.fixed, **self.model.space}, self.model.space.conditions)
         varying = (
             (*self.model.columns, *self.model.parameters, *self.model.written_parameters)

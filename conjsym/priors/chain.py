@@ -211,7 +211,11 @@ def _eliminate_block(
     best = None
     for step, rest in _steps(integrand, names, order, last):
         found = eliminate(rest, names, order, last)
-        chain = replace(found + step, conditions=step.conditions + found.conditions)
+        chain = replace(
+            found + step,
+            conditions=step.conditions + found.conditions,
+            definitions=step.definitions | found.definitions,  # later ones use earlier ones
+        )
         if best is None or chain.numerical_size < best.numerical_size:
             best = chain
         if not best.blocks or best.divergent or len(integrand.parameters) > _SEARCHED:

@@ -14,7 +14,7 @@ from conjsym.algebra.expand import terms_in
 from conjsym.algebra.space import POSITIVE_REALS, Space
 from conjsym.priors.chain import eliminate
 from conjsym.priors.conjugate import ConjugatePrior
-from conjsym.priors.symbols import Intermediate
+from conjsym.priors.symbols import Intermediate, Names
 
 # Beyond this, working the blend out could cost the whole module its time limit.
 _MOST_PARAMETERS = 5
@@ -29,9 +29,9 @@ class Blend:
     definitions: dict[Symbol, Expr]
 
 
-def textbook_blend(prior: ConjugatePrior) -> Blend | None:
+def textbook_blend(prior: ConjugatePrior, names: Names) -> Blend | None:
     """The blend's hyperparameters, read off by integrating it in the family's own order."""
-    integrand, names, parameters = prior.integrand, prior.fresh_names(), prior.model.parameters
+    integrand, parameters = prior.integrand, prior.model.parameters
     if len(parameters) > _MOST_PARAMETERS:
         return None
     kept, lost = (Intermediate(names.fresh(name), positive=True) for name in ("kept", "lost"))
