@@ -403,3 +403,14 @@ def test_saving_spares_the_file_behind_standard_input(tmp_path):
 def test_an_empty_line_in_a_lone_column_is_counted(fit):
     result = fit.json(POISSON, "x\n1\n\n2\n", GAMMA)
     assert (result["rows"], result["blank"]) == (2, 1)
+
+
+def test_a_file_of_version_1_still_opens(fit):
+    """It holds Gamma(2, 1) after the counts 3 and 5 in N, and 0 in S."""
+    saved = Path(__file__).with_name("saved_by_fit_version_1.json")
+    Path("old.json").write_bytes(saved.read_bytes())
+    assert fit.groups(POISSON, "g,x\nN,1\nW,4\n", "--by g --prior old.json") == {
+        "N": {"shape": 11, "rate": 4},
+        "S": {"shape": 2, "rate": 2},
+        "W": {"shape": 6, "rate": 2},
+    }
