@@ -32,6 +32,7 @@ from conjsym.priors.laws import (
     row_laws,
 )
 from conjsym.priors.propriety import positive
+from conjsym.report.environment import packed
 from conjsym.report.notation import PriorNotation, named
 from conjsym.report.notation import law as described
 from conjsym.report.plain import inline_text
@@ -127,7 +128,7 @@ class Inference:
             },
             "update": {
                 "setup": scope.setup(textbook.update.values(), show),
-                "value": f"({', '.join(moved)}{',' * (len(moved) == 1)})",
+                "value": packed(moved),
             },
         }
 

@@ -13,6 +13,7 @@ from conjsym.algebra.space import Domain, Space
 from conjsym.algebra.text import as_decimal, merge_constant_logs, reading_order, sides
 from conjsym.codegen.array_printer import array_source, lifted
 from conjsym.priors.symbols import Total
+from conjsym.report.environment import packed
 
 SUM, PRODUCT, POWER, ATOM = range(4)
 Printed = tuple[str, int]  # with the precedence of its outermost operator
@@ -88,8 +89,7 @@ class Printer:
         return ", ".join(map(self, expressions))
 
     def tuple(self, expressions: Iterable[Expr]) -> str:
-        items = [self(e) for e in expressions]
-        return f"({', '.join(items)}{',' * (len(items) == 1)})"
+        return packed([self(e) for e in expressions])
 
     def moved(self, field: Symbol, value: Expr) -> str:
         """A field's new value. The step is totalled first, or b - k + n would lose a tiny b."""

@@ -28,7 +28,7 @@ def _environment() -> "Environment":
         "commas": ", ".join,
         "typed": _typed,
         "quoted": _quoted,
-        "packed": _packed,
+        "packed": packed,
         "or_blank": _or_blank,
     }
     return environment
@@ -48,5 +48,6 @@ def _or_blank(names: list[str], code: list[str]) -> list[str]:
     return [name if name in words else "_" for name in names]
 
 
-def _packed(items: list[str]) -> str:
+def packed(items: list[str]) -> str:
+    """The source of a tuple."""
     return f"({', '.join(items)}{',' * (len(items) == 1)})"

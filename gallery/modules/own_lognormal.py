@@ -1235,8 +1235,23 @@ class _Finite(_Discrete):
         return _Nodes(_in_front(self.values, ndim), _in_front(self.log_masses, ndim), 0)
 
 
+class _Averaged(Distribution):
+    """An average of other distributions, with the laws of total expectation and variance."""
+
+    def _average(self, of: Callable[[Any], Real]) -> Real:
+        raise NotImplementedError
+
+    def mean(self) -> Real:
+        return self._average(lambda part: part.mean())
+
+    def var(self) -> Real:
+        mean = self.mean()
+        spread = self._average(lambda part: part.var() + (part.mean() - mean) ** 2)
+        return _where(np.isfinite(mean), spread, np.abs(mean))
+
+
 @dataclass
-class _Compound(Distribution):
+class _Compound(_Averaged):
     """A distribution whose arguments are random: `given` picks them and returns it."""
 
     given: Callable[[_Pick], Any]
@@ -1281,14 +1296,6 @@ class _Compound(Distribution):
 
     def sf(self, x: Real) -> Real:
         return np.clip(self._average(lambda part: part.sf(x), x, floor=1e-2), 0, 1)
-
-    def mean(self) -> Real:
-        return self._average(lambda part: part.mean())
-
-    def var(self) -> Real:
-        mean = self.mean()
-        spread = self._average(lambda part: part.var() + (part.mean() - mean) ** 2)
-        return _where(np.isfinite(mean), spread, np.abs(mean))
 
     def _centre(self) -> Real:
         return self.given(_central)._centre()

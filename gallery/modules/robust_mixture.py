@@ -1162,7 +1162,22 @@ def _entry(table: Real, index: Real) -> Real:
     return np.take_along_axis(_in_front(table, np.ndim(index)), np.asarray(index)[None], 0)[0]
 
 
-class _Mixture(Distribution):
+class _Averaged(Distribution):
+    """An average of other distributions, with the laws of total expectation and variance."""
+
+    def _average(self, of: Callable[[Any], Real]) -> Real:
+        raise NotImplementedError
+
+    def mean(self) -> Real:
+        return self._average(lambda part: part.mean())
+
+    def var(self) -> Real:
+        mean = self.mean()
+        spread = self._average(lambda part: part.var() + (part.mean() - mean) ** 2)
+        return _where(np.isfinite(mean), spread, np.abs(mean))
+
+
+class _Mixture(_Averaged):
     """Parts with their log weights, up to a constant."""
 
     @_quietly
@@ -1192,14 +1207,6 @@ class _Mixture(Distribution):
 
     def sf(self, x: Real) -> Real:
         return self._average(lambda part: part.sf(x))
-
-    def mean(self) -> Real:
-        return self._average(lambda part: part.mean())
-
-    def var(self) -> Real:
-        mean = self.mean()
-        spread = self._average(lambda part: part.var() + (part.mean() - mean) ** 2)
-        return _where(np.isfinite(mean), spread, np.abs(mean))
 
     def _choose(self, index: Real, values: list[Real]) -> Real:
         index, *values = np.broadcast_arrays(index, *values)
@@ -1233,7 +1240,7 @@ def _mixture_of(*components: tuple[Any, Real]) -> _Mixture:
 
 
 @dataclass
-class _Compound(Distribution):
+class _Compound(_Averaged):
     """A distribution whose arguments are random: `given` picks them and returns it."""
 
     given: Callable[[_Pick], Any]
@@ -1278,14 +1285,6 @@ class _Compound(Distribution):
 
     def sf(self, x: Real) -> Real:
         return np.clip(self._average(lambda part: part.sf(x), x, floor=1e-2), 0, 1)
-
-    def mean(self) -> Real:
-        return self._average(lambda part: part.mean())
-
-    def var(self) -> Real:
-        mean = self.mean()
-        spread = self._average(lambda part: part.var() + (part.mean() - mean) ** 2)
-        return _where(np.isfinite(mean), spread, np.abs(mean))
 
     def _centre(self) -> Real:
         return self.given(_central)._centre()
