@@ -13,16 +13,18 @@ from sympy import Symbol
 
 from conjsym import limits
 from conjsym.algebra.region import EmptyRegion
-from conjsym.analysis.analyser import analyse
-from conjsym.analysis.refutation import Obstruction
 from conjsym.errors import NoModuleError, SpecError, Undecidable
-from conjsym.language.parser import read_model
-from conjsym.priors.conjugate import ConjugatePrior, conjugate_prior
+from conjsym.language.clauses import read_graph
+from conjsym.language.graph import FactorGraph
+from conjsym.language.parser import model_of, with_known
+from conjsym.prior.conjugate import ConjugatePrior, coefficient_by_coefficient
+from conjsym.refutation.arguments import Obstruction
 from conjsym.report.document import Document
 from conjsym.report.facts import facts_of
 from conjsym.report.findings import Findings
 from conjsym.report.formats import plain
 from conjsym.report.summary import summary_of
+from conjsym.verdict import prior_or_obstruction
 
 if TYPE_CHECKING:
     from conjsym.choosing import Chooser
@@ -52,7 +54,10 @@ class Derivation(Findings):
             return steps_of(self, notation)
         if self.prior is None:
             raise ValueError(f"an exercise needs a prior, and the verdict is {self.verdict}")
-        return steps_of(self, notation, Exercise(self.load(), prior or {}, data or {}))
+        # An exercise is worked in numbers, so a regression goes coefficient by coefficient.
+        scalar = coefficient_by_coefficient(self.prior)
+        worked = self if scalar is self.prior else Derivation(self.spec, self.model, scalar)
+        return steps_of(worked, notation, Exercise(worked.load(), prior or {}, data or {}))
 
     def report(
         self,
@@ -79,12 +84,15 @@ class Derivation(Findings):
     def _repr_markdown_(self) -> str:
         return self.report("notebook", steps=True)
 
-    def source(self) -> str:
-        """The text of the generated module."""
-        return self._source
+    def source(self, standalone: bool = False) -> str:
+        """The text of the generated module. A standalone one needs only NumPy and SciPy."""
+        return self._written(standalone=True) if standalone else self._source
 
     @cached_property
     def _source(self) -> str:
+        return self._written(standalone=False)
+
+    def _written(self, standalone: bool) -> str:
         from conjsym.codegen.module import module_source  # a report need not wait for Jinja
 
         if self.prior is None:
@@ -93,7 +101,7 @@ class Derivation(Findings):
             )
         try:
             with limits.time_limit():
-                return module_source(self.prior, self.document())
+                return module_source(self.prior, standalone)
         except (Undecidable, limits.OutOfTime) as error:
             raise NoModuleError(f"the module could not be written: {_doubt(error)}") from None
 
@@ -109,7 +117,7 @@ class Derivation(Findings):
         """The query for the statistics of a table's rows. Each row of its result goes into
         `absorb`.
         """
-        from conjsym.codegen.sql import Query, sql
+        from conjsym.codegen.sql.query import Query, sql
 
         if self.prior is None:
             raise NoModuleError(f"there are no statistics, since the verdict is {self.verdict}")
@@ -177,11 +185,12 @@ def _doubt(error: BaseException) -> str:
 
 def _stages(spec: str) -> Iterator[Derivation]:
     """Each stage's result, so that what is known survives if a later one runs out of time."""
-    model = read_model(spec)
+    graph = read_graph(spec)
+    model = model_of(graph)
     yield Derivation(spec, model)
-    outcome = analyse(model)
+    outcome = prior_or_obstruction(model)
     if not isinstance(outcome, Obstruction):
-        yield Derivation(spec, model, conjugate_prior(outcome))
+        yield Derivation(spec, model, outcome)
         return
     remedies: dict[tuple[Symbol, ...], ConjugatePrior] = {}
     yield Derivation(spec, model, obstruction=outcome, remedies=remedies)
@@ -189,15 +198,15 @@ def _stages(spec: str) -> Iterator[Derivation]:
     involved = outcome.residual.free_symbols
     for size in range(1, min(len(model.parameters), 4)):
         for known in combinations([p for p in model.parameters if p in involved], size):
-            if prior := _prior_given(spec, known):
+            if prior := _prior_given(graph, known):
                 remedies[known] = prior
         if remedies:
             break
 
 
-def _prior_given(spec: str, known: tuple[Symbol, ...]) -> ConjugatePrior | None:
+def _prior_given(graph: FactorGraph, known: tuple[Symbol, ...]) -> ConjugatePrior | None:
     try:
-        outcome = analyse(read_model(f"{spec}\nknown {', '.join(map(str, known))}"))
-        return None if isinstance(outcome, Obstruction) else conjugate_prior(outcome)
+        outcome = prior_or_obstruction(model_of(with_known(graph, map(str, known))))
+        return None if isinstance(outcome, Obstruction) else outcome
     except (SpecError, Undecidable, EmptyRegion):
         return None

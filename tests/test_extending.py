@@ -70,7 +70,7 @@ def test_an_integral(extended, tmp_path):
 
 
 def test_a_refutation(extended):
-    conjsym = extended("conjsym/analysis/refutation.py")
+    conjsym = extended("conjsym/refutation/arguments.py")
     spec = "L(x|t) = exp(sin(x*t)); x > 0; t > 0"
     assert derive(spec).verdict == "undecided"
     result = json.loads(conjsym("derive", spec, "--format", "json"))

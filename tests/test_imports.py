@@ -12,12 +12,14 @@ import pytest
 PACKAGE = Path(__file__).parent.parent / "conjsym"
 # A part may import itself and the layers before its own.
 LAYERS = [
-    {"errors", "limits"},
+    {"errors", "limits", "files"},
+    {"runtime"},
     {"algebra"},
     {"integrals"},
     {"language"},
-    {"analysis"},
-    {"priors"},
+    {"factorization", "refutation"},
+    {"prior"},
+    {"posterior", "verdict"},
     {"report"},
     {"codegen"},
     {"choosing"},
@@ -51,17 +53,15 @@ def imported_parts(path):
     for name in imported_names(path):
         root, part, *_ = [*name.split("."), "__init__"]
         if root == "conjsym" and part != "__version__":
-            yield part if part in HEIGHT or part == "runtime" else "__init__"
+            yield part if part in HEIGHT else "__init__"
 
 
 def test_every_part_has_a_layer():
-    assert {part_of(path) for path in SOURCES} <= {*HEIGHT, "runtime"}
+    assert {part_of(path) for path in SOURCES} <= set(HEIGHT)
 
 
 def test_imports_point_one_way():
     def allowed(importer, imported):
-        if "runtime" in (importer, imported):
-            return importer == imported or importer == "cli"  # which writes files as modules do
         return importer == imported or HEIGHT[imported] < HEIGHT[importer]
 
     wrong = [
@@ -77,7 +77,7 @@ def test_no_files_import_each_other_in_a_circle():
     def module_of(path):
         return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
 
-    modules = {module_of(path): path for path in SOURCES if part_of(path) != "runtime"}
+    modules = {module_of(path): path for path in SOURCES}
     imports = {
         module: {m for name in imported_names(path) for m in (name, name.rpartition(".")[0])}
         for module, path in modules.items()

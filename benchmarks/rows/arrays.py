@@ -67,7 +67,7 @@ def _normal_inverse_wisharts(size):
     return ours, distributions.NormalInverseWishart(mu=zeros, kappa=1, nu=df, psi=unit)
 
 
-@row("One multivariate normal row of size 5", None)
+@row("One multivariate normal row of size 5", within(2))
 def one_vector():
     (ours, theirs), x = _normal_inverse_wisharts(5), np.arange(5.0)[None]
     return Pair(lambda: ours.update(x), lambda: models.multivariate_normal(X=x, prior=theirs))
@@ -84,8 +84,25 @@ def predictive_vectors():
     return Pair(lambda: ours.predictive_logpdf(x), peer)
 
 
-@row("One row of counts in 10 categories", None)
+@row("One row of counts in 10 categories", within(6))
 def one_tally():
     ours, x = conjsym.derive("multinomial(x|p)").load().Prior(np.ones(10)), np.arange(10)
     theirs = distributions.Dirichlet(alpha=np.ones(10))
     return Pair(lambda: ours.update(x), lambda: models.multinomial_dirichlet(x=x, prior=theirs))
+
+
+@row("Update and draw for 10^4 groups of two labels", within(3), "The Bernoulli module")
+def grouped_labels():
+    rng, count = np.random.default_rng(0), 10**4
+    x, groups = rng.integers(2, size=10**5), rng.integers(count, size=10**5)
+    labels = conjsym.derive("categorical(x|p)").load().Prior(np.ones((count, 2)))
+    flips = conjsym.derive("bernoulli(x|p)").load().Prior(a=np.ones(count), b=1)
+    np.testing.assert_array_equal(
+        labels.update(x, groups=groups).concentration[:, 1], flips.update(x, groups=groups).a
+    )
+    return Pair(
+        *(
+            lambda prior=prior: prior.update(x, groups=groups).sample(rng=rng)
+            for prior in (labels, flips)
+        )
+    )

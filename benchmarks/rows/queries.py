@@ -4,7 +4,7 @@ import numpy as np
 from conjugate import distributions, models
 
 import conjsym
-from benchmarks.harness import Pair, faster, row
+from benchmarks.harness import Pair, faster, row, within
 
 
 def _gammas():
@@ -23,7 +23,7 @@ def one_row():
     return Pair(lambda: ours.update(3), lambda: models.poisson_gamma(x_total=3, n=1, prior=peer))
 
 
-@row("Update on 30 rows, validated", None)
+@row("Update on 30 rows, validated", within(3))
 def few_rows():
     (ours, peer), x = _gammas(), np.random.default_rng(0).poisson(3, 30)
     return Pair(

@@ -11,7 +11,9 @@ from sympy import Symbol, oo
 
 from conjsym.algebra.evaluate import FAST, real_value
 from conjsym.choosing.search import Coordinates, Cost, Point, Prior, minimize, solve, squared
-from conjsym.priors.conjugate import ConjugatePrior
+from conjsym.codegen.names import python_names
+from conjsym.prior.conjugate import ConjugatePrior, coefficient_by_coefficient
+from conjsym.runtime.coefficients import in_this_layout
 
 
 class NoMatchError(ValueError):
@@ -29,12 +31,14 @@ class Chooser:
     """
 
     def __init__(self, prior: ConjugatePrior, module: ModuleType) -> None:
+        # The search is over numbers, so a regression's fields are those of each coefficient.
+        prior = coefficient_by_coefficient(prior)
         self._prior, self._module, model = prior, module, prior.model
         if model.has_arrays:
             raise ValueError(
                 "hyperparameters are chosen only for models without vectors or matrices"
             )
-        held = dict(zip(inspect.signature(module.Prior).parameters, prior.held, strict=True))
+        held = {python_names(model).get(s, s.name): s for s in prior.held}
         own = {symbol for each in model.priors for symbol in each.symbols}
         # Beside a prior's own symbols, the statistics are no part of the family.
         family = prior.fields if prior.textbook or not model.priors else ()
@@ -206,13 +210,16 @@ class Chooser:
             raise ValueError("this prior has no free hyperparameter to choose")
         summary, symbols = self._prior.summary, list(free.values())
         coordinates = Coordinates(
-            make=partial(self._module.Prior, **fixed),
+            make=partial(self._made, **fixed),
             names=list(free),
             positive=np.array([self._prior.integrand.fixed.positive(s) for s in symbols]),
             totals=np.array([s in summary.sums and summary.count in symbols for s in symbols]),
         )
         guesses = (np.array([guess[s] for s in symbols]) for guess in self._guesses(fixed))
         return coordinates, coordinates.best_of(guesses, cost)
+
+    def _made(self, /, **fields: Any) -> Prior:
+        return self._module.Prior(**in_this_layout(self._module.Prior, fields))
 
     def _guesses(self, fixed: Mapping[str, Any]) -> Iterator[dict[Symbol, float]]:
         prior, model = self._prior, self._prior.model

@@ -24,7 +24,7 @@ examples:
   conjsym fit "poisson(x|lam)" data.csv --prior shape=2,rate=1 --column x=claims --by region
   conjsym list                                     the named densities
 
-exit status: 0 derived, 2 bad input, 3 proved impossible, 4 undecided
+exit status: 0 derived, 1 out of date (--check), 2 bad input, 3 proved impossible, 4 undecided
 """
 
 

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from conjsym.cli.files import read_text, write_text
-from conjsym.cli.options import STATUS, add_column_options, assignments, numbers, one
+from conjsym.cli.files import read_text, staleness, write_text
+from conjsym.cli.options import STALE, STATUS, add_column_options, assignments, numbers, one
 from conjsym.errors import NoModuleError
 from conjsym.report.formats import templated_formats
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _python(derivation: "Derivation", options: argparse.Namespace) -> str:
-    return derivation.source()
+    return derivation.source(options.standalone)
 
 
 def _json(derivation: "Derivation", options: argparse.Namespace) -> str:
@@ -60,6 +60,15 @@ def add_options(derive: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="write here; the extension picks the format",
     )
+    module = derive.add_argument_group("modules")
+    module.add_argument(
+        "--standalone", action="store_true", help="one file that needs only NumPy and SciPy"
+    )
+    module.add_argument(
+        "--check",
+        action="store_true",
+        help="write nothing, and exit 1 if the file of -o is out of date",
+    )
     teaching = derive.add_argument_group("worked derivations")
     teaching.add_argument("--steps", action="store_true", help="show every step")
     teaching.add_argument(
@@ -89,7 +98,11 @@ def add_options(derive: argparse.ArgumentParser) -> None:
 def _derive(options: argparse.Namespace) -> int:
     from conjsym.derivation import derive
 
-    chosen = options.format or _format_of(options.output)
+    chosen = options.format or _format_of(options.output, options.standalone)
+    if options.standalone and chosen != "python":
+        raise ValueError("--standalone goes with --format python, or with -o and a .py file")
+    if options.check and options.output is None:
+        raise ValueError("--check compares a file with what would be written: name it with -o")
     derivation = derive(options.spec if options.file is None else read_text(options.file))
     status = STATUS[derivation.verdict]
     try:
@@ -102,14 +115,21 @@ def _derive(options: argparse.Namespace) -> int:
         return status or STATUS["undecided"]
     if options.output is None:
         sys.stdout.write(text)
+    elif options.check:
+        if difference := staleness(options.output, text):
+            print(
+                f"conjsym: {options.output} {difference}: run this again without --check",
+                file=sys.stderr,
+            )
+            return STALE
     else:
         write_text(options.output, text)
     return status
 
 
-def _format_of(output: Path | None) -> str:
+def _format_of(output: Path | None, standalone: bool) -> str:
     if output is None:
-        return "text"
+        return "python" if standalone else "text"
     names = {extension: name for name, extension in _extensions().items()}
     if output.suffix.lower() not in names:
         raise ValueError(

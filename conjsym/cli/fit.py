@@ -71,7 +71,7 @@ def _fit(options: argparse.Namespace) -> int:
     from conjsym.derivation import derive
     from conjsym.fitting.command import fit
     from conjsym.fitting.options import Options
-    from conjsym.fitting.sources import Layout
+    from conjsym.fitting.reading.sources import Layout
 
     derivation = derive(options.spec)
     if derivation.prior is None:

@@ -5,6 +5,7 @@ import json
 import re
 from typing import Any
 
+STALE = 1
 BAD_INPUT = 2
 STATUS = {"exponential_family": 0, "moving_support": 0, "no_statistic": 3, "undecided": 4}
 

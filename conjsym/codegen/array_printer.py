@@ -1,30 +1,34 @@
 """Array functions as NumPy source. A vector lies on the last axis, and a matrix on the last two."""
 
 from collections.abc import Callable
+from itertools import groupby
 
 import sympy as sp
-from sympy import Expr, Mul, Symbol
+from sympy import Expr, Mul
 
 from conjsym.algebra import arrays, least_squares
-from conjsym.algebra.arrays import ArrayFunction, Identity, Inverse, rank_of
+from conjsym.algebra.arrays import ArrayFunction, Dimension, Identity, Inverse, rank_of
+from conjsym.codegen.outline import tuple_of
 
 Show = Callable[[Expr], str]
 
 _CALLS = {
-    arrays.LogDet: "_log_det",
+    arrays.LogDet: "rt.log_det",
     arrays.Inverse: "np.linalg.inv",
     arrays.Identity: "np.eye",
-    arrays.Outer: "_outer",
-    arrays.Direction: "_direction",
-    arrays.LogMultiGamma: "_log_multigamma",
-    arrays.LogSphere: "_log_sphere",
-    least_squares.LogDiagonal: "_log_diagonal",
-    least_squares.FullRank: "_full_rank",
-    least_squares.Anchored: "_anchored",
-    least_squares.OfRows: "_system_of_rows",
-    least_squares.Pooled: "_pooled",
-    least_squares.Residuals: "_residuals",
-    least_squares.CentreOf: "_centre_of",
+    arrays.Outer: "rt.outer",
+    arrays.Direction: "rt.direction_of",
+    arrays.LogMultiGamma: "rt.log_multigamma",
+    arrays.LogSphere: "rt.log_sphere",
+    least_squares.LogDiagonal: "rt.log_diagonal",
+    least_squares.FullRank: "rt.full_rank",
+    least_squares.Anchored: "rt.anchored",
+    least_squares.OfRows: "rt.system_of_rows",
+    least_squares.Residuals: "rt.residuals",
+    least_squares.Leverage: "rt.leverage",
+    least_squares.RootOf: "rt.root_of",
+    least_squares.LeftoverOf: "rt.leftover_of",
+    least_squares.CentreOf: "rt.centre_of",
 }
 
 
@@ -42,14 +46,15 @@ class Lifted(ArrayFunction):
         return None
 
 
-def lifted(e: Expr, varying: set[Symbol]) -> Expr:
-    """In an array expression, give axes to the numbers that differ between rows or draws."""
-    rank = rank_of(e)
-    if not rank or e.is_Atom or isinstance(e, ArrayFunction):
+def lifted(e: Expr) -> Expr:
+    """In an array expression, give axes to the numbers that may be a batch, or rows, or draws."""
+    if e.is_Atom or not (rank := rank_of(e)):
         return e
-    numbers, others = sp.sift(
-        e.args, lambda a: not rank_of(a) and a.free_symbols & varying != set(), binary=True
-    )
+
+    def may_vary(a: Expr) -> bool:
+        return not rank_of(a) and any(not isinstance(s, Dimension) for s in a.free_symbols)
+
+    numbers, others = sp.sift(e.args, may_vary, binary=True)
     if e.is_Add or e.is_Mul:
         return e.func(Lifted(e.func(*numbers), rank), *others) if numbers else e
     return e.func(*(Lifted(a, rank) if a in numbers else a for a in e.args))
@@ -65,37 +70,40 @@ def array_source(e: Expr, show: Show) -> str:
             return _bilinear(first, e.args[1], e.args[2], show)
         case arrays.Apply():
             name, matrix = (
-                ("_solve", first.args[0]) if isinstance(first, Inverse) else ("_apply", first)
+                ("rt.solve", first.args[0]) if isinstance(first, Inverse) else ("rt.matvec", first)
             )
             return f"{name}({show(matrix)}, {show(e.args[1])})"
         case arrays.Stacked():
-            parts = (part if rank_of(part) else Lifted(part, 1) for part in e.args)
-            return f"_stacked({', '.join(map(show, parts))})"
+            runs = groupby(e.args, key=lambda part: part if rank_of(part) else None)
+            parts = [
+                f"rt.stack({', '.join(map(show, run))})" if key is None else show(key)
+                for key, run in runs
+            ]
+            return parts[0] if len(parts) == 1 else f"rt.concatenate({', '.join(parts)})"
         case arrays.Norm():
             return f"np.linalg.norm({show(first)}, axis=-1)"
         case arrays.Lowest():
             return (
-                f"_definiteness({show(first)})"
+                f"rt.definiteness({show(first)})"
                 if rank_of(first) == 2
-                else f"np.min({show(first)}, axis=-1)"
+                else f"rt.lowest({show(first)})"
             )
         case least_squares.Root():
             if isinstance(first, Identity):
                 return show(first)
             return (
-                f"_root_of_inverse({show(first.args[0])})"
+                f"rt.root_of_inverse({show(first.args[0])})"
                 if isinstance(first, Inverse)
-                else f"_root({show(first)})"
+                else f"rt.upper_root({show(first)})"
             )
         case least_squares.Distance():
-            return f"_squared_length(_apply({show(first)}, {show(e.args[1])}))"
-        case least_squares.Leverage():
-            return f"_squared_length(_substituted({show(first)}.T, {show(e.args[1])}, lower=True))"
-        case least_squares.RootOf():
-            return f"{show(first)}[:-1, :-1]"
-        case least_squares.LeftoverOf():
-            return f"np.square({show(first)}[-1, -1])"
-    name = "_lift" if isinstance(e, Lifted) else _CALLS[e.func]
+            return f"rt.squared_length(rt.matvec({show(first)}, {show(e.args[1])}))"
+        case least_squares.Pooled():
+            weights = [f"weights={tuple_of([*map(show, e.args[::2])])}"] * (set(e.args[::2]) != {1})
+            return f"rt.pooled({', '.join([*map(show, e.args[1::2]), *weights])})"
+        case Lifted() if e.args[1] == 1:
+            return f"rt.lift({show(first)})"
+    name = "rt.lift" if isinstance(e, Lifted) else _CALLS[e.func]
     return f"{name}({', '.join(map(show, e.args))})"
 
 
@@ -104,9 +112,9 @@ def _summed(entries: Expr, show: Show) -> str:
     for factor in factors if len(factors) > 1 else ():
         rest = Mul(*(f for f in factors if f is not factor))
         if isinstance(factor, arrays.OneHot):
-            return f"_entry_at({show(rest)}, {show(factor.args[0])})"
+            return f"rt.entry_at({show(rest)}, {show(factor.args[0])})"
         if isinstance(factor, Inverse):
-            return f"_trace_of_solution({show(factor.args[0])}, {show(rest)})"
+            return f"rt.trace_of_solution({show(factor.args[0])}, {show(rest)})"
     if len(factors) == 2 and rank_of(entries) == 1 and not entries.has(sp.log):
         return f"np.vecdot({show(factors[0])}, {show(factors[1])})"
     return f"np.sum({show(entries)}, axis={'-1' if rank_of(entries) == 1 else '(-2, -1)'})"
@@ -115,9 +123,11 @@ def _summed(entries: Expr, show: Show) -> str:
 def _bilinear(a: Expr, matrix: Expr, b: Expr, show: Show) -> str:
     sides = [show(a), show(b)]
     if isinstance(matrix, Inverse):
-        sides = [f"_whitened({show(matrix.args[0])}, {side})" for side in sides]
+        sides = [f"rt.whitened({show(matrix.args[0])}, {side})" for side in sides]
     elif not isinstance(matrix, Identity):
-        sides[1] = f"_apply({show(matrix)}, {sides[1]})"
+        sides[1] = f"rt.matvec({show(matrix)}, {sides[1]})"
     return (
-        f"_squared_length({sides[0]})" if sides[0] == sides[1] else f"np.vecdot({', '.join(sides)})"
+        f"rt.squared_length({sides[0]})"
+        if sides[0] == sides[1]
+        else f"np.vecdot({', '.join(sides)})"
     )

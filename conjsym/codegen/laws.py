@@ -1,115 +1,133 @@
-"""A law as the source of the runtime object that stands for it."""
+"""A law as the runtime object that stands for it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
-from sympy import Expr
+from sympy import Expr, S
 
 from conjsym.algebra.arrays import size_of
 from conjsym.algebra.change import Step
 from conjsym.codegen.printer import Printer
 from conjsym.integrals.match import Match
-from conjsym.priors.chain import Numerical
-from conjsym.priors.laws import Mixed
+from conjsym.posterior.sampling import Mixed
+from conjsym.prior.chain import Numerical
 
-Call = tuple[Any, ...]  # a class's name, then arguments: expressions, calls or source
-
-_WRAPPERS = {"affine": "_Affine", "power": "_Power", "exp": "_Exp", "log": "_Log"}
-# Changes of variable whose moments have closed forms.
-_KNOWN = {
-    ("_Gamma", "power"): "_GammaPower",
-    ("_Gamma", "log"): "_LogGamma",
-    ("_BetaPrime", "log"): "_LogOdds",
-    ("_Normal", "exp"): "_LogNormal",
-}
+# The name of a class, or with a dot before it a method of the first argument. Then the arguments:
+# expressions, calls, lists of those, or source.
+Call = tuple[Any, ...]
+# The last arguments of these classes, where they go without saying.
+_DEFAULTS = {"Exponential": (0, sp.oo), "Pareto": (sp.oo,), ".affine": (1,), "MultiNormal": (1,)}
 
 
-def source(call: Call | Expr | str, show: Printer) -> str:
-    if isinstance(call, tuple):
-        return f"{call[0]}({', '.join(source(argument, show) for argument in call[1:])})"
-    return call if isinstance(call, str) else show(call)
+@dataclass(frozen=True)
+class Source:
+    """An argument that is written out already, with the expressions that it holds."""
+
+    text: str
+    uses: Sequence[Expr] = ()
 
 
-def mapped(call: Call | str, steps: Sequence[Step]) -> Call | str:
+def source(call: Any, show: Printer) -> str:
+    if isinstance(call, list):
+        return f"[{', '.join(source(item, show) for item in call)}]"
+    if not isinstance(call, tuple):
+        return (
+            call.text if isinstance(call, Source) else call if isinstance(call, str) else show(call)
+        )
+    name, *arguments = call
+    for default in reversed(_DEFAULTS.get(name, ())):
+        if arguments[-1] != default:
+            break
+        arguments.pop()
+    if (name, arguments[-1]) == (".power", S.Half):
+        name, arguments = ".sqrt", arguments[:1]
+    written = [source(argument, show) for argument in arguments]
+    if name.startswith("."):
+        return f"{written[0]}{name}({', '.join(written[1:])})"
+    return f"{'rt.' * bool(name)}{name}({', '.join(written)})"
+
+
+def expressions(call: Any) -> Iterator[Expr]:
+    if isinstance(call, tuple | list):
+        for part in call:
+            yield from expressions(part)
+    elif not isinstance(call, str):
+        yield from call.uses if isinstance(call, Source) else [sp.sympify(call, strict=True)]
+
+
+def mapped(call: Any, steps: Sequence[Step]) -> Any:
+    """The law after some monotone steps, in the simplest terms."""
     for step in steps:
         inner = call[0] if isinstance(call, tuple) else ""
-        if isinstance(call, tuple) and inner == "_GammaPower" and step.kind == "power":
-            call = call[1] if call[2] * step.scale == 1 else (inner, call[1], call[2] * step.scale)
-        elif isinstance(call, tuple) and inner == "_Affine" and step.kind == "affine":
+        if (
+            step.kind == "power"
+            and inner in ("Gamma", "InverseGamma")
+            and step.scale.could_extract_minus_sign()
+        ):
+            other = "InverseGamma" if inner == "Gamma" else "Gamma"
+            call = _power((other, *call[1:]), -step.scale)
+        elif step.kind == "power" and inner == ".power":
+            call = mapped(call[1], [Step("power", call[2] * step.scale)])
+        elif step.kind == "power":
+            call = _power(call, step.scale)
+        elif step.kind != "affine":
+            call = f".{step.kind}", call
+        elif inner == ".affine":
             call = inner, call[1], step(call[2]), step.scale * call[3]
-        elif (
-            isinstance(call, tuple)
-            and inner == "_Gamma"
-            and step.kind == "affine"
-            and step.rising
-            and step.shift == 0
-        ):
-            call = inner, call[1], call[2] / step.scale
-        elif inner == "_StudentT" and step.kind == "exp":
-            call = "_Unruly", ("_Exp", call), sp.oo, sp.oo
-        elif (
-            isinstance(call, tuple)
-            and inner in ("_Normal", "_StudentT")
-            and step.kind == "affine"
-            and step.rising is not None
-        ):
+        elif inner in ("Gamma", "InverseGamma") and step.rising and step.shift == 0:
+            call = inner, call[1], call[2] * step.scale ** (-1 if inner == "Gamma" else 1)
+        elif inner in ("Normal", "StudentT") and step.rising is not None:
             call = *call[:-2], step(call[-2]), (1 if step.rising else -1) * step.scale * call[-1]
         else:
-            arguments = {"affine": (step.shift, step.scale), "power": (step.scale,)}.get(
-                step.kind, ()
-            )
-            call = _KNOWN.get((inner, step.kind), _WRAPPERS[step.kind]), call, *arguments
+            call = ".affine", call, step.shift, step.scale
     return call
 
 
-def of_link(link: Match, show: Printer) -> Call | str:
+def _power(call: Any, exponent: Expr) -> Any:
+    return call if exponent == 1 else (".power", call, exponent)
+
+
+def of_link(link: Match, show: Printer) -> Call:
     if link.family.runtime is None:
         return of_block(Numerical({link.variable: link.domain}, link.log_kernel), show)
     call = link.family.runtime(*link.bounds, *link.arguments)
     if link.truncated:
-        call = "_Truncated", call, *link.bounds
+        call = "Truncated", call, *link.bounds
     if link.domain.integer and link.change.steps:  # the table only ever shifts a count
-        return "_ShiftedCounts", call, link.change.invert(sp.S.Zero), sp.S.One
-    return mapped(call, link.change.inverse_steps)
+        return ".shifted", call, link.change.invert(sp.S.Zero)
+    return tuple(mapped(call, link.change.inverse_steps))
 
 
-def of_block(block: Numerical, show: Printer) -> Call:
+def of_block(block: Numerical, show: Printer, terms: str = "") -> Call:
+    """`terms` names a function that gives the kernel's terms, in place of a lambda."""
     if block.parts:
-        laws = [
-            source(of_link(law, show) if isinstance(law, Match) else of_block(law, show), show)
-            for _, law in block.parts
-        ]
         # A numerical component knows its own mass.
-        masses = (show(mass) if isinstance(law, Match) else "None" for mass, law in block.parts)
-        return "_mixture_of", *(f"({law}, {mass})" for law, mass in zip(laws, masses, strict=True))
-    if len(block.domains) > 1:
-        variables = list(block.domains)
-        bounds = ", ".join(show.tuple([d.low, d.high]) for d in block.domains.values())
-        function, others = show.kernel_function(block.log_kernel, variables)
-        return (
-            "_Joint",
-            "_Grid" if len(variables) <= 3 else "_Importance",
-            function,
-            f"[{bounds}]",
-            *others,
+        pairs = (
+            ("", of_link(law, show), mass)
+            if isinstance(law, Match)
+            else ("", of_block(law, show), "None")
+            for mass, law in block.parts
         )
-    [(variable, domain)] = block.domains.items()
+        return "mixture_of", *pairs
+    variables, domain = list(block.domains), next(iter(block.domains.values()))
+    uses = list(block.log_kernel.free_symbols - set(variables))
     if domain.array:
-        function = f"lambda {show(variable)}: {show.terms(block.log_kernel)}"
-        return "_NumericalVector", function, domain.low, size_of(variable)
-    if domain.members is not None:
-        heights = [block.log_kernel.xreplace({variable: member}) for member in domain.members]
-        heights = [-sp.oo if height.has(sp.zoo) else height for height in heights]
-        return "_Finite", f"[{show.each(domain.members)}]", f"[{show.each(heights)}]"
-    return "_Lattice" if domain.integer else "_Numerical", show.kernel_arguments(
-        block.log_kernel, variable, domain
-    )
+        function = Source(f"lambda {show(variables[0])}: {show.terms(block.log_kernel)}", uses)
+        return "NumericalVector", function, domain.low, size_of(variables[0])
+    if domain.members is not None and len(variables) == 1:
+        heights = [block.log_kernel.xreplace({variables[0]: member}) for member in domain.members]
+        return "Finite", list(domain.members), [-sp.oo if h.has(sp.zoo) else h for h in heights]
+    kernel = show.kernel_function(block.log_kernel, variables)
+    function = Source(terms or kernel.as_lambda, uses)
+    if len(variables) > 1:
+        bounds = [("", d.low, d.high) for d in block.domains.values()]
+        return "Joint", function, bounds, *kernel.arguments
+    name = "Lattice" if domain.integer else "Numerical"
+    return name, function, domain.low, domain.high, *kernel.arguments
 
 
-def of_row(law: Mixed, show: Printer) -> Call | str:
+def of_row(law: Mixed, show: Printer) -> Call:
     parts = [of_link(p, show) if isinstance(p, Match) else of_block(p, show) for _, p in law.parts]
-    if len(parts) == 1:
-        return parts[0]
-    listed = ", ".join(source(part, show) for part in parts)
-    return "_Mixture", f"[{listed}]", f"[{show.each(weight for weight, _ in law.parts)}]"
+    return parts[0] if len(parts) == 1 else ("Mixture", parts, [weight for weight, _ in law.parts])

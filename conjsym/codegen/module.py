@@ -1,155 +1,99 @@
-"""Put a module together: the mathematics, then the classes, then the plumbing they need."""
+"""Put a module together: what it says of itself, its imports, and its classes."""
 
 import json
 import re
+import shlex
 import textwrap
-from typing import Any
 
-from jinja2 import Template
-
-from conjsym import __version__
-from conjsym.codegen import library
-from conjsym.codegen.array_context import array_context, sizes_of
-from conjsym.codegen.description import description
-from conjsym.codegen.filters import FILTERS
-from conjsym.codegen.inference import Inference
-from conjsym.codegen.rows import row_context
+from conjsym.codegen.chain import ChainSource
+from conjsym.codegen.fingerprint import fingerprint
+from conjsym.codegen.imports import Imports
+from conjsym.codegen.keywords import covariates_class
+from conjsym.codegen.likelihood import likelihood_class
+from conjsym.codegen.outline import Class, Module
+from conjsym.codegen.posterior import named_predictive
+from conjsym.codegen.prior import prior_class
 from conjsym.codegen.scope import Scope
-from conjsym.codegen.updates import update_context
+from conjsym.codegen.standalone import bundle
+from conjsym.codegen.statistics import statistics_class
 from conjsym.codegen.wrapping import WIDTH, wrap
 from conjsym.language.syntax import canonical
-from conjsym.priors.conjugate import ConjugatePrior
-from conjsym.report.document import Document
+from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.report.environment import environment
 from conjsym.report.formats import plain
+from conjsym.report.header import header_of
 
-_IMPORTS = {
-    "ArrayLike": "numpy.typing",
-    "partial": "functools",
-    "reduce": "functools",
-    "Literal": "typing",
-    "Generic": "typing",
-    "operator": "import operator",
-    "TypeVar": "typing",
-    "Mapping": "collections.abc",
-}
-# A known constant with one of these names is an attribute with an underscore after it.
-_METHODS = {
-    *("update", "absorb", "logpdf", "marginal", "mean", "variance", "mode", "interval", "sample"),
-    *("predictive", "concatenate", "log_normalizer", "log_evidence", "log_normalizer_error"),
-    *("save", "load", "to_json", "from_json", "forget", "expected_loss"),
-    *("probability_above", "probability_greater", "classmethod", "property", "cached_property"),
-    *(
-        "weights",
-        "predictive_logpdf",
-        "predictive_sample",
-        "grid_posterior",
-        "from_statistics",
-        "from_observations",
-    ),
-}
+# The version of conjsym.runtime that modules are written for.
+RUNTIME_VERSION = 1
 
 
-def module_source(prior: ConjugatePrior, report: Document) -> str:
+def module_source(prior: ConjugatePrior, standalone: bool = False) -> str:
     scope = Scope(prior.for_module)
-    code = _template("array_module.py.j2" if prior.model.has_arrays else "module.py.j2").render(
-        _context(scope)
+    code = environment().get_template("module.py.j2").render(module=_outline(scope))
+    imports = Imports(code, set(scope.names.values()), standalone)
+    needed, definitions = bundle(imports.from_runtime) if standalone else ([], "")
+    runtime = f"# From here to MODEL is conjsym's runtime.\n\n{definitions}\n\n\n" * standalone
+    aliases = "".join(f"{line}\n" for line in imports.aliases)
+    body = wrap(imports.code)
+    # A symbol may hide a name of the runtime, which is then defined already, or one of the module.
+    body = aliases + body if standalone and "Row" not in scope.names.values() else body + aliases
+    lint = "# The names are the model's own symbols.\n# ruff: noqa: E741\n\n"
+    return "".join(
+        [
+            f'"""{_docstring(scope, standalone)}\n"""\n\n',
+            lint * bool({"l", "O", "I"} & set(scope.names.values())),
+            "from __future__ import annotations\n\n",
+            wrap("\n".join(imports.statements(needed))) + "\n",
+            runtime + body,
+        ]
     )
-    code, aliases = scope.user.settle(code)
-    mathematics, classes = wrap(code).split("\n# CLASSES\n")
-    plumbing, words = library.needed_by("\n".join([mathematics, classes, *aliases.values()]))
-    # A base class or a decorator must stand before its first use; everything else can wait.
-    first = [plumbing.pop(name) for name in ("Real", "_quietly") if name in plumbing]
-    early = (
-        "_field",
-        "_Record",
-        "_Totals",
-        "_Method",
-        "_Shape",
-        "_for_each_member",
-        "_ArrayRecord",
-    )
-    bases = [plumbing.pop(name) for name in early if name in plumbing]
-    body = _template("layout.py.j2").render(
-        first=first,
-        mathematics=mathematics.strip(),
-        bases=bases,
-        classes=classes.strip(),
-        plumbing=plumbing.values(),
-    )
-    if aliases:
-        body += "\n\n# The model's symbols hide these names inside its functions.\n"
-        body += "".join(f"{new} = {name}\n" for new, name in sorted(aliases.items()))
-    # The user's text joins the source last, where no rewriting can reach it.
-    pieces = textwrap.wrap(
-        canonical(prior.model.text), 40, drop_whitespace=False, break_on_hyphens=False
-    )
-    literal = "".join(f"    {json.dumps(piece, ensure_ascii=False)}\n" for piece in pieces)
-    body = body.replace(
-        "_MODEL = MODEL",
-        f"_MODEL = (\n{literal})" if len(pieces) > 1 else f"_MODEL = {literal.strip()}",
-    )
-    header = _template("header.py.j2").render(
-        docstring=_docstring(report),
-        version=__version__,
-        imports=library.imports_of(words, _IMPORTS),
-        ambiguous=bool({"l", "O", "I"} & set(scope.user.plain.values())),
-        exported=re.findall(r"\n(?:class|def) ([^\W_]\w*)", body),
-    )
-    return header + body
 
 
-def _template(name: str) -> Template:
-    environment().filters |= FILTERS
-    return environment().get_template(name)
+def _outline(scope: Scope) -> Module:
+    chain, model = ChainSource(scope), scope.model
+    predictive = named_predictive(chain)
+    likelihood = likelihood_class(scope, predictive is not None)
+    methods = [method.name for method in likelihood.methods]
+    prior, functions = prior_class(chain, predictive, methods)
+    quantities = scope.each_name([*model.written.parameters, *model.lets])
+    doc = f"One entry for each parameter{' and each `let` quantity' * bool(model.lets)}."
+    classes = [
+        Class("Parameters", "NamedTuple, Generic[rt.Entry]", doc, _entries(quantities, "rt.Entry"))
+    ]
+    if "draw" in methods:
+        doc = "One entry for each observed symbol."
+        classes.append(
+            Class("Row", "NamedTuple", doc, _entries(scope.each_name(model.data), "Floats"))
+        )
+    classes += [*covariates_class(scope), likelihood, statistics_class(scope), prior]
+    text = json.dumps(canonical(model.text), ensure_ascii=False)
+    opening = (
+        f'MODEL = rt.Model({text}, version={RUNTIME_VERSION}, fingerprint="{fingerprint(scope)}")'
+    )
+    return Module([opening], functions, classes, ["statistics = Statistics.of"])
 
 
-def _context(scope: Scope) -> dict[str, Any]:
-    model, prior = scope.model, scope.prior
-    knowns = scope.names(prior.knowns)
-    defaults = prior.textbook.defaults if prior.textbook else {}
-    attributes = {
-        scope.name(k): scope.name(k) + "_" * (scope.user.plain[k] in _METHODS) for k in model.knowns
-    }
-    return {
-        "data": scope.names(model.data),
-        "observed": scope.names(model.observed),
-        "covariates": scope.names(model.covariates),
-        "columns": scope.names(model.columns),
-        "flag": model.censoring
-        and {"name": scope.name(model.censoring.flag), "seen": 1 - model.censoring.censored_value},
-        "parameters": scope.names(model.parameters),
-        "quantities": {
-            scope.name(s): s.name
-            for s in (*(model.written_parameters or model.parameters), *model.lets)
-        },
-        "shadowing": [scope.name(s) for s in scope.user.plain if s.name in ("count", "index")],
-        "knowns": knowns,
-        # A prior's own symbols that an update moves, and the fields that start where it says.
-        "own": scope.names(known for known in model.knowns if known in prior.fields),
-        "defaults": {field.name: scope.show(value) for field, value in defaults.items()},
-        "starts_empty": bool(model.priors) and not prior.textbook,
-        "has_own_prior": bool(model.priors),
-        "base": "the model's own prior" if model.priors else "a flat base",
-        "attributes": attributes,
-        "fields": scope.names(prior.fields),
-        "log_likelihood": scope.show(model.log_likelihood),
-        "divergent": prior.chain.divergent,
-        "arrays": model.has_arrays,
-        "sizes": scope.names(sizes_of(model)),
-        **(array_context(scope) if model.has_arrays else {}),
-        **row_context(scope),
-        **Inference(scope).context(),
-        **update_context(scope),
-        "description": description(scope),
-    }
+def _entries(names: list[str], annotation: str) -> list[str]:
+    hides_a_method = "  # type: ignore[assignment]"
+    return [
+        f"{name}: {annotation}{hides_a_method * (name in ('count', 'index'))}" for name in names
+    ]
 
 
-def _docstring(report: Document) -> str:
-    """The report, with whatever the user typed kept as text."""
-    source = plain.printable(report.source.strip().replace("\r\n", "\n"))
-    lines = [part for line in source.splitlines() for part in textwrap.wrap(line, WIDTH - 12)]
+def _docstring(scope: Scope, standalone: bool) -> str:
+    """The model is given without its comments and spacing, so the command gives the same bytes."""
+    text = canonical(scope.model.text).replace(";", "; ")
+    # The language reads on past a line's end after these signs.
+    lines = [""]
+    for piece in re.split(r"(?<=[;,+*])(?![*])", text):
+        if len(lines[-1] + piece) > WIDTH - 50 and len(text) > WIDTH - 40 - 13 * standalone:
+            lines.append("")
+        lines[-1] += piece
+    model = "\n        ".join(line.strip() for line in lines if line)
+    command = f"conjsym derive {shlex.quote(model)} --format python" + " --standalone" * standalone
     words = (
-        textwrap.indent("\n".join(lines), "    ") + "\n\n" + plain.render(report, width=WIDTH - 4)
+        plain.render(header_of(scope.prior), width=WIDTH - 4)
+        + "\nGenerated by conjsym. To change it, change the model in\n"
+        + textwrap.indent(command, "  ")
     )
-    return words.replace("\\", "\\\\").replace('"', '\\"').rstrip()
+    return words.replace("\\", "\\\\").replace('"', '\\"')

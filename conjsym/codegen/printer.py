@@ -1,6 +1,7 @@
 """Expressions as NumPy source, in forms that neither overflow nor cancel."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import sympy as sp
@@ -9,15 +10,14 @@ from sympy import Add, Expr, Mul, S, Symbol, oo
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import ArrayFunction, Dimension, rank_of
 from conjsym.algebra.expand import log_of
-from conjsym.algebra.space import Domain, Space
+from conjsym.algebra.space import Space
 from conjsym.algebra.text import as_decimal, merge_constant_logs, reading_order, sides
 from conjsym.codegen.array_printer import array_source, lifted
-from conjsym.codegen.filters import packed
-from conjsym.priors.symbols import Total
+from conjsym.codegen.outline import tuple_of
+from conjsym.prior.symbols import Total
 
 SUM, PRODUCT, POWER, ATOM = range(4)
 Printed = tuple[str, int]  # with the precedence of its outermost operator
-_Function = tuple[str, list[Expr]]  # a lambda's source, and what to pass after its variables
 
 _FUNCTIONS = {
     **{
@@ -41,10 +41,10 @@ _FUNCTIONS = {
     fn.BesselK: "scipy.special.kv",
     fn.Zeta: "scipy.special.zeta",
     fn.Exprel: "scipy.special.exprel",
-    fn.LogMixture: "_log_mixture",
+    fn.LogMixture: "rt.log_mixture",
     sp.polygamma: "scipy.special.polygamma",
-    fn.Ratio: "_ratio",
-    fn.Excess: "_excess",
+    fn.Ratio: "rt.ratio",
+    fn.Excess: "rt.excess",
 }
 _RECIPROCALS = {
     sp.cot: sp.tan,
@@ -56,42 +56,62 @@ _RECIPROCALS = {
 }
 _LOGS = {
     fn.Beta: "scipy.special.betaln",
-    fn.BesselI: "_log_besseli",
-    fn.BesselK: "_log_besselk",
-    fn.Zeta: "_log_zeta",
-    fn.Exprel: "_log_exprel",
-    sp.erfc: "_log_erfc",
-    sp.sech: "_log_sech",
+    fn.BesselI: "rt.log_besseli",
+    fn.BesselK: "rt.log_besselk",
+    fn.Zeta: "rt.log_zeta",
+    fn.Exprel: "rt.log_exprel",
+    sp.erfc: "rt.log_erfc",
+    sp.sech: "rt.log_sech",
 }
 _STANDARD = {
-    "Normal": "_Normal(0, 1)",
-    "StudentT": "_StudentT({}, 0, 1)",
-    "Gamma": "_Gamma({}, 1)",
-    "Beta": "_Beta({})",
+    "Normal": "rt.Normal(0, 1)",
+    "StudentT": "rt.StudentT({}, 0, 1)",
+    "Gamma": "rt.Gamma({}, 1)",
+    "Beta": "rt.Beta({})",
 }
 _UNITS = {S.One, S.NegativeOne}
 _CONSTANTS = {sp.pi: "np.pi", sp.E: "np.e", oo: "np.inf", sp.nan: "np.nan"}
 
 
-class Printer:
-    """`name` spells a symbol. The space says which logs can meet a zero.
+@dataclass(frozen=True)
+class KernelFunction:
+    """A log kernel as a quadrature takes it: a function of the variables and of further numbers."""
 
-    Beside arrays, `varying` are the symbols that may have leading axes, for rows or for draws.
+    parameters: list[str]
+    terms: str
+    arguments: list[Expr]  # those further numbers
+
+    @property
+    def as_lambda(self) -> str:
+        return f"lambda {', '.join(self.parameters)}: {self.terms}"
+
+
+@dataclass(frozen=True)
+class Printer:
+    """`name` spells a symbol, and `bare` does so for an argument of a function.
+
+    The space says which logs can meet a zero. Each abbreviation is printed as its symbol.
     """
 
-    def __init__(
-        self, name: Callable[[Symbol], str], space: Space, varying: Iterable[Symbol] = ()
-    ) -> None:
-        self.name, self.space, self.varying = name, space, set(varying)
+    name: Callable[[Symbol], str]
+    space: Space
+    bare: Callable[[Symbol], str]
+    abbreviations: Mapping[Expr, Symbol]
 
     def __call__(self, e: Expr) -> str:
         return self._print(sp.sympify(e, strict=True))[0]
+
+    def with_names(self, names: Mapping[Symbol, str]) -> "Printer":
+        return replace(self, name=lambda symbol: names.get(symbol) or self.name(symbol))
+
+    def unabbreviated(self, e: Expr) -> str:
+        return replace(self, abbreviations={})(e)
 
     def each(self, expressions: Iterable[Expr]) -> str:
         return ", ".join(map(self, expressions))
 
     def tuple(self, expressions: Iterable[Expr]) -> str:
-        return packed([self(e) for e in expressions])
+        return tuple_of([self(e) for e in expressions])
 
     def moved(self, field: Symbol, value: Expr) -> str:
         """A field's new value. The step is totalled first, or b - k + n would lose a tiny b."""
@@ -105,34 +125,25 @@ class Printer:
         """A log kernel as the tuple of its terms, which is how the quadrature takes it."""
         return self.tuple(reading_order(_take_in_exponents(log_kernel)))
 
-    def kernel_arguments(self, log_kernel: Expr, variable: Symbol, domain: Domain) -> str:
-        """The arguments of _Numerical, _Lattice, _log_integral and _log_sum."""
-        function, others = self.kernel_function(log_kernel, [variable])
-        return f"{function}, {self.each([domain.low, domain.high, *others])}"
+    def kernel_function(self, log_kernel: Expr, variables: list[Symbol]) -> KernelFunction:
+        """The quadrature takes the axes of its arguments for a batch, so it is given no array.
 
-    def kernel_function(self, log_kernel: Expr, variables: list[Symbol]) -> _Function:
-        """A lambda of the variables and of further numbers, and those numbers.
-
-        The quadrature takes the axes of its arguments for a batch, so it is given no vector or
-        matrix: the lambda closes over those, and over their sizes.
+        It is given the numbers that are made from arrays, and closes over any that are left.
         """
-        moving = {s for s in self.varying - set(variables) if rank_of(s)}
-        # An array that differs between rows or draws does make a batch, through its numbers.
-        numbers = dict.fromkeys(_numbers_from(log_kernel, moving, set(variables)))
+        arrays = {s for s in log_kernel.free_symbols - set(variables) if rank_of(s)}
+        numbers = dict.fromkeys(_numbers_from(log_kernel, arrays, set(variables)))
         stand_ins = {e: sp.Dummy(f"_number_{i}", real=True) for i, e in enumerate(numbers)}
         log_kernel = log_kernel.xreplace(stand_ins)
-        others = sorted(
-            (
-                s
-                for s in log_kernel.free_symbols - {*variables, *stand_ins.values()}
-                if not rank_of(s) and not isinstance(s, Dimension)
-            ),
-            key=self.name,
-        )
-        names = [*variables, *others, *stand_ins.values()]
-        inner = Printer(self.name, self.space, self.varying and self.varying.union(variables))
-        inner.varying |= set(stand_ins.values())
-        return f"lambda {self.each(names)}: {inner.terms(log_kernel)}", [*others, *numbers]
+        others = log_kernel.free_symbols - {*variables, *stand_ins.values()} - arrays
+        given = sorted((s for s in others if not isinstance(s, Dimension)), key=self.bare)
+        names = {s: self.bare(s) for s in (*variables, *given, *stand_ins.values())}
+        terms = self.with_names(names).terms(log_kernel)
+        return KernelFunction(list(names.values()), terms, [*given, *numbers])
+
+    def test(self, indicator: Expr) -> str:
+        """Whether a product of brackets is 1."""
+        tests = [self.condition(bracket) for bracket in Mul.make_args(indicator)]
+        return tests[0] if len(tests) == 1 else " & ".join(f"({test})" for test in tests)
 
     def condition(self, bracket: Expr) -> str:
         if bracket.is_number:
@@ -148,8 +159,9 @@ class Printer:
         if e.is_Symbol:
             return self.name(e), ATOM
         if isinstance(e, ArrayFunction):
-            return array_source(e, self), ATOM
-        e = lifted(e, self.varying) if self.varying else e
+            short = self.abbreviations.get(e)
+            return self.name(short) if short else array_source(e, self), ATOM
+        e = lifted(e)
         if e in _CONSTANTS:
             return _CONSTANTS[e], ATOM
         if e.is_Add:
@@ -190,9 +202,10 @@ class Printer:
             Mul.make_args(e), lambda f: isinstance(f, fn.Bracket), binary=True
         )
         if brackets:
-            tests = [self.condition(bracket) for bracket in brackets]
-            test = tests[0] if len(tests) == 1 else " & ".join(f"({t})" for t in tests)
-            return f"_where({test}, {self(Mul(*factors)) if factors else '1.0'}, 0.0)", ATOM
+            test = self.test(Mul(*brackets))
+            if rank := rank_of(Mul(*factors)):
+                test = f"rt.lift({test}, {rank})"
+            return f"rt.where({test}, {self(Mul(*factors)) if factors else '1.0'}, 0.0)", ATOM
         for factor in factors:
             rest = Mul(*(f for f in factors if f is not factor))
             # Where no row took a value, its term must vanish even if the parameter forbids it.
@@ -204,7 +217,7 @@ class Printer:
             )
             if risky and isinstance(factor, fn.LogGamma) and not factor.has(Total):
                 return (
-                    f"_where({self(rest)} != 0, {self._operand(rest, POWER)} * {self(factor)}, "
+                    f"rt.where({self(rest)} != 0, {self._operand(rest, POWER)} * {self(factor)}, "
                     "0.0)",
                     ATOM,
                 )
@@ -246,7 +259,7 @@ class Printer:
             return f"{_LOGS[z.func]}({self.each(z.args)})", ATOM
         if isinstance(z, fn.Probability):
             standard = _STANDARD[z.family].format(self.each(z.args[:-2]))
-            return f"{standard}._log_mass({self.each(z.args[-2:])})", ATOM
+            return f"{standard}.log_mass({self.each(z.args[-2:])})", ATOM
         if isinstance(z, sp.cosh | sp.sinh) or (z.is_Add and z.has(sp.cosh, sp.sinh)):
             z = sp.expand_mul(z.rewrite([sp.cosh, sp.sinh], sp.exp))
         if z.is_Add and (text := self._log_of_sum(z)):
@@ -273,7 +286,7 @@ class Printer:
             while len(logs) > 1:
                 logs[-2:] = [f"np.logaddexp({logs[-2]}, {logs[-1]})"]
             totals += logs
-        return totals[0] if len(totals) == 1 else f"_log_difference({', '.join(totals)})"
+        return totals[0] if len(totals) == 1 else f"rt.log_difference({', '.join(totals)})"
 
     def _function(self, e: Expr) -> Printed:
         if e.func in _RECIPROCALS:
@@ -286,11 +299,10 @@ class Printer:
             return f"np.exp({self._log(e)[0]})", ATOM
         if isinstance(e, fn.LogTotal):
             function, low, high = e.args
-            arguments = self.kernel_arguments(
-                function.expr, function.variables[0], Domain(low, high)
-            )
+            kernel = self.kernel_function(function.expr, list(function.variables))
+            name = "log_sum" if isinstance(e, fn.LogSum) else "log_integral"
             return (
-                f"{'_log_sum' if isinstance(e, fn.LogSum) else '_log_integral'}({arguments})",
+                f"rt.{name}({kernel.as_lambda}, {self.each([low, high, *kernel.arguments])})",
                 ATOM,
             )
         if isinstance(e, fn.Greatest | fn.Least):

@@ -23,8 +23,6 @@ def wrap(source: str) -> str:
     lines, in_docstring = [], False
     for line in source.splitlines():
         quotes = line.count('"""')
-        if not (in_docstring or quotes):  # a template's loop leaves a comma after its last item
-            line = line.replace(", )", ")").replace(", ]", "]")
         fixed = in_docstring or quotes or len(line) <= WIDTH
         lines += [line] if fixed else _statement(line.lstrip(), line[: -len(line.lstrip())])
         in_docstring ^= quotes == 1
@@ -60,6 +58,9 @@ def _pieces(code: str) -> list[str]:
 
 
 def _statement(code: str, indent: str) -> list[str]:
+    if code.startswith("from "):
+        module, _, names = code.partition(" import ")
+        return [f"{module} import (", *(f"    {name}," for name in names.split(", ")), ")"]
     found = _STATEMENT.match(code)
     if found and len(_pieces(found[2])) > 1:
         return [f"{indent}{found[1]}(", *_body(found[2], indent + "    "), f"{indent}){found[3]}"]
@@ -68,8 +69,15 @@ def _statement(code: str, indent: str) -> list[str]:
 
 def _body(code: str, indent: str) -> Iterator[str]:
     pieces = _pieces(code) if len(indent + code) > WIDTH else [code]
+    entry = re.fullmatch(r'("\w+": )(.*?)(,?)', code)
     if len(pieces) == 1:
         yield from _open_bracket(code, indent)
+    elif entry and "," not in _outermost(entry[2]):
+        yield from (
+            f"{indent}{entry[1]}(",
+            *_body(entry[2], indent + "    "),
+            f"{indent}){entry[3]}",
+        )
     else:
         for piece in pieces:
             yield from _body(piece, indent)

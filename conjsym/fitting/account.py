@@ -10,11 +10,13 @@ from conjsym.fitting.start import Start
 
 def account_of(start: Start, reading: Reading, options: Options) -> list[str]:
     total = sum(reading.rows)
-    said = _counted(total, "row") + f" in {_counted(len(reading.keys), 'group')}" * bool(options.by)
+    amount = _counted(total, "row") + f" in {_counted(len(reading.keys), 'group')}" * bool(
+        options.by
+    )
     if start.conjugate.model.censoring and options.files:
-        said += f": {total - reading.censored} failures, {reading.censored} censored"
+        amount += f": {total - reading.censored} failures, {reading.censored} censored"
     columns = "; ".join(f"{name} is {', '.join(h)}" for name, h in options.columns.items())
-    lines = [f"Read {said}." + f" {columns}." * bool(columns)]
+    lines = [f"Read {amount}." + f" {columns}." * bool(columns)]
     if reading.lines_above:
         lines.append(f"Passed over {_counted(reading.lines_above, 'line')} above the header.")
     if reading.skipped or reading.blank:

@@ -10,13 +10,13 @@ from conjsym.derivation import Derivation
 from conjsym.fitting import posteriors, saved, tables
 from conjsym.fitting.account import account_of
 from conjsym.fitting.batches import batch_of, is_batch
-from conjsym.fitting.database import connect
 from conjsym.fitting.names import held_values, keywords
 from conjsym.fitting.options import Options
 from conjsym.fitting.origin import IMPROPER_BASES, Origin
-from conjsym.fitting.reading import Reader
+from conjsym.fitting.reading.database import connect
+from conjsym.fitting.reading.files import Reader
+from conjsym.fitting.reading.sources import folded, open_sources
 from conjsym.fitting.request import Reading, Request, headers_by_symbol
-from conjsym.fitting.sources import folded, open_sources
 from conjsym.fitting.start import Start
 from conjsym.fitting.summaries import summaries
 from conjsym.language.model import Model

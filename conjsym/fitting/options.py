@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from conjsym.fitting.sources import Layout
+from conjsym.fitting.reading.sources import Layout
 
 
 @dataclass(frozen=True)

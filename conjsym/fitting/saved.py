@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,9 @@ from conjsym.derivation import Derivation
 from conjsym.fitting.batches import batch_of, is_batch
 from conjsym.fitting.posteriors import Fit
 from conjsym.fitting.start import Start, known_names
+from conjsym.fitting.term_by_term import as_triangular
 from conjsym.language.syntax import canonical
-
-
-def _heading(derivation: Derivation) -> dict[str, Any]:
-    """A module writes this with a prior, but a fit has none while every group is improper."""
-    return {"format": "conjsym-prior", "version": 1, "model": canonical(derivation.spec)}
+from conjsym.runtime.storage import heading, readable, renaming
 
 
 def parsed(path: Path) -> dict[str, Any]:
@@ -31,7 +29,7 @@ def parsed(path: Path) -> dict[str, Any]:
 
 def base_to_add(derivation: Derivation, stored: dict[str, Any]) -> str:
     """The base measure that the file's model has and this one lacks, if any."""
-    is_same = stored.get("model") == _heading(derivation)["model"]
+    is_same = stored.get("model") == canonical(derivation.spec)
     return "" if is_same else stored.get("fit", {}).get("base", "")
 
 
@@ -47,13 +45,16 @@ def as_start(derivation: Derivation, stored: dict[str, Any], path: str) -> Start
             raise ValueError(
                 f"{path} holds a batch with no group keys, so its members cannot be matched"
             )
-        knowns = {name: np.array(stored["fields"][name], float) for name in known_names(derivation)}
-        return Start(derivation, knowns, prior)
-    if any(stored.get(key) != value for key, value in _heading(derivation).items()):
-        prior_of({})  # which says what is wrong
+        held = json.loads(prior.to_json())["fields"]
+        return Start(
+            derivation, {k: np.array(held[k], float) for k in known_names(derivation)}, prior
+        )
+    # A fit has no prior to check while every group is improper.
+    names = renaming(module.Prior, readable(stored))
+    knowns = {names.get(name, name): value for name, value in fit["knowns"].items()}
     start = Start(
         derivation,
-        fit["knowns"],
+        knowns,
         fit["start"] and prior_of(fit["start"]),
         fit["base"],
         keys=[tuple(key) for key in fit["keys"]],
@@ -66,8 +67,22 @@ def as_start(derivation: Derivation, stored: dict[str, Any], path: str) -> Start
             raise ValueError(f"{path} is damaged: it has not one key for each posterior")
     for key, fields in fit["pending"]:
         totals = {name: np.asarray(value, float) for name, value in fields.items()}
-        start.pending[tuple(key)] = module.Statistics(**totals, **fit["knowns"])
+        start.pending[tuple(key)] = _statistics(start, totals, stored, path)
     return start
+
+
+def _statistics(start: Start, totals: dict[str, Any], stored: dict[str, Any], path: str) -> Any:
+    """Of a group that is not yet proper. Their layout depends on how the model is spelt."""
+    symbols = heading(start.module.Prior)["symbols"]
+    if "symbols" not in stored and start.conjugate.model.stacks:
+        totals = as_triangular(start.conjugate, totals, start.knowns_by_symbol)
+    if stored.get("symbols", symbols) == symbols:
+        with suppress(TypeError):
+            return start.module.Statistics(**totals, **start.knowns)
+    raise ValueError(
+        f"{path} has groups that are not yet proper, so it needs the model as it was written: "
+        f"{stored['model']}"
+    )
 
 
 def as_text(start: Start, fit: Fit, by: Sequence[str], labels: Sequence[str]) -> str:
@@ -75,7 +90,7 @@ def as_text(start: Start, fit: Fit, by: Sequence[str], labels: Sequence[str]) ->
         return prior and json.loads(prior.to_json())["fields"]
 
     totals = [field.name for field in start.conjugate.summary.fields]
-    stored = _heading(start.derivation) | {"fields": fields(fit.after if by else fit.after[0])}
+    stored = heading(start.module.Prior) | {"fields": fields(fit.after if by else fit.after[0])}
     stored["fit"] = {
         "by": list(by),
         "keys": fit.keys,

@@ -8,7 +8,7 @@ from typing import Any
 from conjsym.derivation import Derivation
 from conjsym.fitting.names import keywords
 from conjsym.fitting.request import Key
-from conjsym.priors.conjugate import ConjugatePrior
+from conjsym.prior.conjugate import ConjugatePrior
 
 
 @dataclass

@@ -9,7 +9,7 @@ from sympy import Expr
 from conjsym.algebra.evaluate import FAST, real_value
 from conjsym.fitting.names import held_values
 from conjsym.fitting.posteriors import Fit
-from conjsym.priors.conjugate import ConjugatePrior
+from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.report.steps.posterior import weighted_average
 
 

@@ -78,7 +78,7 @@ DIRICHLET = Family(
     log_kernel=lambda u, a: Summed((a - 1) * log(u)),
     log_total=lambda low, high, a: Summed(fn.LogGamma(a)) - fn.LogGamma(Summed(a)),
     positive=lambda low, high, a: [Lowest(a)],
-    runtime=lambda low, high, a: ("_Dirichlet", a),
+    runtime=lambda low, high, a: ("Dirichlet", a),
     mean=lambda low, high, a: a / Summed(a),
     mode=lambda low, high, a: positive_part(a - 1) / Summed(positive_part(a - 1)),
 )
@@ -92,8 +92,8 @@ def _dirichlet(terms: Terms, p: Symbol) -> Found | None:
 
 def _tied_normal(low: Expr, high: Expr, loc: Expr, count: Expr, matrix: Expr) -> tuple[object, ...]:
     if isinstance(matrix, Inverse):
-        return "_normal_by_covariance", loc, matrix.args[0], count
-    return "_normal_by_precision", loc, matrix, count
+        return "MultiNormal.by_covariance", loc, matrix.args[0], count
+    return "MultiNormal.by_precision", loc, matrix, count
 
 
 # Its precision is weight * R'R. The weight holds any other parameter, such as 1/sigma^2.
@@ -106,7 +106,7 @@ MULTI_NORMAL = Family(
         size_of(root) * (log(2 * pi) - log(weight)) / 2 - LogDiagonal(root)
     ),
     positive=lambda low, high, loc, root, weight: [FullRank(root)],
-    runtime=lambda low, high, loc, root, weight: ("_MultiNormal", loc, root, weight),
+    runtime=lambda low, high, loc, root, weight: ("MultiNormal", loc, root, weight),
     mean=lambda low, high, loc, root, weight: loc,
     mode=lambda low, high, loc, root, weight: loc,
     fixed=("weight",),
@@ -206,7 +206,7 @@ WISHART = Family(
     log_kernel=lambda u, df, rate: ((df - size_of(u) - 1) * LogDet(u) - Summed(rate * u)) / 2,
     log_total=_wishart_total,
     positive=_wishart_needs,
-    runtime=lambda low, high, df, rate: ("_Wishart", df, rate),
+    runtime=lambda low, high, df, rate: ("Wishart", df, rate),
     mode=lambda low, high, df, rate: positive_part(df - size_of(rate) - 1) * Inverse(rate),
 )
 
@@ -219,7 +219,7 @@ INVERSE_WISHART = Family(
     ),
     log_total=_wishart_total,
     positive=_wishart_needs,
-    runtime=lambda low, high, df, scale: ("_InverseWishart", df, scale),
+    runtime=lambda low, high, df, scale: ("InverseWishart", df, scale),
     mode=lambda low, high, df, scale: scale / (df + size_of(scale) + 1),
 )
 
@@ -242,7 +242,7 @@ VON_MISES_FISHER = Family(
     log_kernel=lambda u, loc, concentration: concentration * Summed(loc * u),
     log_total=lambda low, high, loc, concentration: LogSphere(concentration, size_of(loc)),
     positive=lambda low, high, loc, concentration: [],
-    runtime=lambda low, high, loc, concentration: ("_VonMisesFisher", loc, concentration),
+    runtime=lambda low, high, loc, concentration: ("VonMisesFisher", loc, concentration),
     mode=lambda low, high, loc, concentration: loc,
     nonnegative=("concentration",),
 )
@@ -267,7 +267,7 @@ MULTINOMIAL = Family(
     log_kernel=lambda u, weights, trials: Summed(u * log(weights)),
     log_total=lambda low, high, weights, trials: trials * log(Summed(weights)),
     positive=lambda low, high, weights, trials: [],
-    runtime=lambda low, high, weights, trials: ("_Multinomial", weights, "trials"),
+    runtime=lambda low, high, weights, trials: ("Multinomial", weights, "trials"),
 )
 
 
@@ -288,7 +288,7 @@ CATEGORICAL = Family(
     log_kernel=lambda u, weights: S.Zero,
     log_total=lambda low, high, weights: log(Summed(weights)),
     positive=lambda low, high, weights: [],
-    runtime=lambda low, high, weights: ("_Categorical", weights),
+    runtime=lambda low, high, weights: ("Categorical", weights),
 )
 
 

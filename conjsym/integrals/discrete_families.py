@@ -30,7 +30,7 @@ DISCRETE_UNIFORM = Family(
     log_kernel=lambda u: S.Zero,
     log_total=lambda low, high: log(high - low + 1),
     positive=every_argument,
-    runtime=lambda low, high: ("_Integers", low, high),
+    runtime=lambda low, high: ("DiscreteUniform", low, high),
 )
 
 
@@ -73,7 +73,7 @@ POISSON = Family(
     log_kernel=lambda u, rate: u * log(rate) - fn.LogGamma(u + 1),
     log_total=_poisson_total,
     positive=every_argument,
-    runtime=runtime_class("_Poisson"),
+    runtime=runtime_class("Poisson"),
     support=(S.Zero, oo),
     mean=lambda low, high, rate: rate,
 )
@@ -86,7 +86,7 @@ NEGATIVE_BINOMIAL = Family(
     log_kernel=lambda u, r, odds: fn.LogGamma(u + r) - fn.LogGamma(u + 1) + u * log(share_of(odds)),
     log_total=_negative_binomial_total,
     positive=every_argument,
-    runtime=runtime_class("_NegativeBinomial"),
+    runtime=runtime_class("NegativeBinomial"),
     support=(S.Zero, oo),
     mean=lambda low, high, r, odds: r * odds,
 )
@@ -98,7 +98,7 @@ BINOMIAL = Family(
     log_kernel=lambda u, n, odds: u * log(odds) - fn.LogGamma(u + 1) - fn.LogGamma(n - u + 1),
     log_total=_binomial_total,
     positive=lambda low, high, n, odds: [odds],
-    runtime=runtime_class("_Binomial"),
+    runtime=runtime_class("Binomial"),
     mean=lambda low, high, n, odds: n * share_of(odds),
 )
 
@@ -113,7 +113,7 @@ BETA_BINOMIAL = Family(
         log(fn.Beta(a, b)) + fn.LogGamma(n + a + b) - fn.LogGamma(n + 1)
     ),
     positive=lambda low, high, n, a, b: [a, b],
-    runtime=runtime_class("_BetaBinomial"),
+    runtime=runtime_class("BetaBinomial"),
     mean=lambda low, high, n, a, b: n * a / (a + b),
 )
 
@@ -197,7 +197,7 @@ ZETA = Family(
     log_kernel=lambda u, exponent: -exponent * log(u),
     log_total=lambda low, high, exponent: log(fn.Zeta(exponent, low)),
     positive=lambda low, high, exponent: [exponent - 1],
-    runtime=lambda low, high, exponent: ("_Zeta", exponent, low),
+    runtime=lambda low, high, exponent: ("Zeta", exponent, low),
     mode=lambda low, high, exponent: low,
 )
 

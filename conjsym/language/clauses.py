@@ -1,4 +1,4 @@
-"""Sort a model's clauses by what they say."""
+"""Sort a model's clauses by what they say, into its graph of factors."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise, product
@@ -20,26 +20,29 @@ from conjsym.language.expressions import (
     suggestion,
     symbol,
 )
+from conjsym.language.graph import Factor, FactorGraph, Form
 from conjsym.language.named import Use, read_use
-from conjsym.language.prior_clauses import is_prior, read_prior_clause
+from conjsym.language.prior_clauses import is_prior, read_prior_clause, require_acyclic
 from conjsym.language.roles import assign_roles
-from conjsym.language.statement import Form, Statement
-from conjsym.language.syntax import Node
+from conjsym.language.syntax import Node, parse
 
 _ROLES = ("known", "covariate", "censored", "event")
 _ARRAYS = ("vector", "positive_vector", "count_vector", "simplex", "unit_vector", "matrix")
 _EXAMPLE = "Write poisson(x|lam), or a formula: p(x|t) = t*exp(-t*x); x > 0; t > 0."
 
 
-def read_statement(clauses: list[Node]) -> Statement:
-    statement = _Clauses(clauses).statement
-    assign_roles(statement)
-    return statement
+def read_graph(text: str) -> FactorGraph:
+    graph = _Clauses(text).graph
+    assign_roles(graph)
+    require_acyclic(graph.priors)
+    return graph
 
 
 class _Clauses:
-    def __init__(self, clauses: list[Node]) -> None:
-        self.statement = said = Statement()
+    def __init__(self, text: str) -> None:
+        clauses = parse(text)
+        self.graph = graph = FactorGraph(text)
+        self._uses: list[Use] = []  # of the clause that is being read
         self._whole: list[Symbol] = []  # the ends of ranges, which are integers too
         bases = [c.parts[1] for c in clauses if c.kind == "follows" and c.parts[1].kind == "name"]
         names = [n for c in clauses for n in c.walk() if n.kind == "name" and n not in bases]
@@ -48,8 +51,8 @@ class _Clauses:
         self._plain, self._reader = Reader(self._bound), Reader(self._bound, self._density)
         for name in names:
             if name.text not in self._bound:
-                said.first_seen.setdefault(symbol(name.text), name.span)
-        if len(said.first_seen) > limits.SYMBOLS:
+                graph.variables.setdefault(symbol(name.text), name.span)
+        if len(graph.variables) > limits.SYMBOLS:
             raise SpecError(f"the model has more than the limit of {limits.SYMBOLS} symbols")
         likelihoods = [c for c in clauses if c.kind in ("bare", "follows", "equals", "propto")]
         readers: dict[str, Callable[..., None]] = {
@@ -67,23 +70,22 @@ class _Clauses:
             raise SpecError(
                 "the model has no likelihood", clauses[0].span if clauses else None, _EXAMPLE
             )
-        said.span = likelihoods[0].span
         for clause in likelihoods:
             self._likelihood(clause, *clause.parts)
-        said.priors = [read_prior_clause(clause, self._bound) for clause in priors]
+        graph.factors += [read_prior_clause(clause, self._bound) for clause in priors]
         for end in self._whole:
-            said.kinds.setdefault(end, Domain(integer=True))
+            graph.kinds.setdefault(end, Domain(integer=True))
 
     def _density(self, call: Node) -> Expr:
         name, subjects, _, arguments = call.parts
         return self._use(read_use(name, subjects.parts, arguments.parts, self._plain, call))
 
     def _use(self, use: Use) -> Expr:
-        self.statement.uses.append(use)
+        self._uses.append(use)
         return use.formula
 
     def _likelihood(self, clause: Node, left: Node, right: Node | None = None) -> None:
-        said, before = self.statement, len(self.statement.uses)
+        graph, self._uses = self.graph, []
         if right is None:
             formula = self._reader.read(left)
         elif clause.kind == "follows":
@@ -93,7 +95,7 @@ class _Clauses:
             formula = self._use(read_use(name, left.parts, arguments.parts, self._plain, clause))
         else:
             formula = self._reader.read(right)
-        subjects = list(dict.fromkeys(use.subject for use in said.uses[before:]))
+        subjects = list(dict.fromkeys(use.subject for use in self._uses))
         if clause.kind in ("equals", "propto"):
             subjects = self._head(clause, left, subjects)
         elif not subjects:
@@ -102,10 +104,9 @@ class _Clauses:
                 "Put a head before it, with the data left of the bar: p(x|theta) = ...",
             )
         for subject in subjects:
-            if subject in said.data:
+            if subject in graph.data:
                 raise clause.fail(f"{subject} already has a density", "Keep one of the two.")
-        said.data += subjects
-        said.formula *= formula
+        graph.factors.append(Factor(clause, subjects, formula, self._uses))
 
     def _head(self, clause: Node, head: Node, subjects: list[Symbol]) -> list[Symbol]:
         if head.kind == "name":
@@ -119,7 +120,7 @@ class _Clauses:
                 "a formula's head says which symbols are data and which are parameters",
                 "Put the data left of a bar: p(x|theta) = ...",
             )
-        if self.statement.data:
+        if self.graph.data:
             raise clause.fail(
                 "a formula must be the only likelihood", "Multiply the two in one clause."
             )
@@ -133,9 +134,9 @@ class _Clauses:
             listed.append(symbol(node.text))
         if stray := [subject for subject in subjects if subject not in listed[: len(data.parts)]]:
             raise head.fail(f"{stray[0]} has a density but is not listed as data")
-        self.statement.listed = listed[len(data.parts) :]
+        self.graph.listed = listed[len(data.parts) :]
         is_density: Form = "density" if clause.kind == "equals" else "propto"
-        self.statement.form = "likelihood" if name.text == "L" else is_density
+        self.graph.form = "likelihood" if name.text == "L" else is_density
         return listed[: len(data.parts)]
 
     def _declare(self, clause: Node, keyword: Node, names: Node) -> None:
@@ -147,8 +148,8 @@ class _Clauses:
                 or f"The declarations are {listing(list(_ROLES + _ARRAYS))}.",
             )
         for name in names.parts:
-            self.statement.first_seen.setdefault(symbol(name.text), name.span)
-            declared = self.statement.roles if role in _ROLES else self.statement.arrays
+            self.graph.variables.setdefault(symbol(name.text), name.span)
+            declared = self.graph.roles if role in _ROLES else self.graph.arrays
             if declared.setdefault(symbol(name.text), role) != role:
                 raise name.fail(f"{name.text} is declared in two ways", "Keep one of them.")
 
@@ -158,12 +159,10 @@ class _Clauses:
                 "only `let` gives a name to a formula",
                 f"For a constant, write `known {name.text}` and give its value to Prior.",
             )
-        if symbol(name.text) in self.statement.lets:
+        if symbol(name.text) in self.graph.lets:
             raise name.fail(f"{name.text} is defined twice", "Keep one of the two.")
-        self.statement.first_seen.setdefault(symbol(name.text), name.span)
-        self.statement.lets[symbol(name.text)] = self._plain.read(value).xreplace(
-            self.statement.lets
-        )
+        self.graph.variables.setdefault(symbol(name.text), name.span)
+        self.graph.lets[symbol(name.text)] = self._plain.read(value).xreplace(self.graph.lets)
 
     def _chain(self, clause: Node, *parts: Node) -> None:
         if any(len(middle.parts) > 1 for middle in parts[2:-1:2]):
@@ -176,29 +175,29 @@ class _Clauses:
         if condition == 0:
             raise clause.fail("this condition can never hold")
         if condition != 1:
-            self.statement.conditions[condition] = clause
+            self.graph.conditions[condition] = clause
 
     def _member(self, clause: Node, subjects: Node, values: Node) -> None:
         for node in subjects.parts:
             subject = self._plain.read(node)
             if not subject.is_Symbol:
                 raise node.fail("only a symbol has a domain", "Write x in 0.. or x in {0, 1}.")
-            if subject in self.statement.kinds:
+            if subject in self.graph.kinds:
                 raise node.fail(f"{subject} already has a domain", "Keep one of the two.")
             if values.kind == "members":
                 members = tuple(dict.fromkeys(map(self._plain.read, values.parts)))
                 if not all(m.is_number and m.is_real for m in members):
                     raise values.fail("a finite domain lists numbers", "Write x in {-1, 0, 1}.")
-                self.statement.kinds[subject] = Domain.of(*sorted(members))
+                self.graph.kinds[subject] = Domain.of(*sorted(members))
                 continue
-            self.statement.kinds[subject] = Domain(integer=True)
+            self.graph.kinds[subject] = Domain(integer=True)
             for end, side in ((values.parts[0], 1), (values.parts[2], -1)):
                 bound = -side * sp.oo if end.kind == "absent" else self._plain.read(end)
                 if bound.is_number and not bound.is_Integer and bound != -side * sp.oo:
                     raise end.fail("a range runs over whole numbers", "For reals, write 0 < x < 1.")
                 if bound != -side * sp.oo:
                     self._require(fn.AtMost(*(bound, subject)[::side]), clause)
-                if bound.is_Symbol and bound not in self.statement.roles:
+                if bound.is_Symbol and bound not in self.graph.roles:
                     self._whole.append(bound)
 
 

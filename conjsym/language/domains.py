@@ -12,33 +12,35 @@ from conjsym.algebra.region import EmptyRegion, solve_region
 from conjsym.algebra.space import Domain, Space
 from conjsym.algebra.text import condition_text, text
 from conjsym.errors import SpecError
+from conjsym.language.graph import FactorGraph
 from conjsym.language.model import Unknown
 from conjsym.language.named import Binding
 from conjsym.language.shapes import KINDS, Shape
-from conjsym.language.statement import Statement
 
 CIRCLE = Domain(-pi, pi, True, True, circular=True)
 
 
-def kinds_of(said: Statement, shapes: Mapping[Symbol, Shape]) -> dict[Symbol, Domain]:
+def kinds_of(graph: FactorGraph, shapes: Mapping[Symbol, Shape]) -> dict[Symbol, Domain]:
     """Reals, integers, angles or a finite set for each symbol, in the order of a model's space."""
-    arguments = set().union(*(b.value.free_symbols for use in said.uses for b in use.bindings))
-    data = sorted(said.data, key=lambda datum: datum not in arguments)
-    order = [*said.having("known"), *said.parameters, *said.having("covariate"), *data]
-    kinds = {symbol: said.kinds.get(symbol, Domain()) for symbol in order}
+    arguments = set().union(*(b.value.free_symbols for use in graph.uses for b in use.bindings))
+    data = sorted(graph.data, key=lambda datum: datum not in arguments)
+    order = [*graph.having("known"), *graph.parameters, *graph.having("covariate"), *data]
+    kinds = {symbol: graph.kinds.get(symbol, Domain()) for symbol in order}
     kinds |= {symbol: KINDS[shape.kind] for symbol, shape in shapes.items() if symbol in kinds}
-    bounded = set().union(*(condition.free_symbols for condition in said.conditions))
-    for use in (use for use in said.all_uses if use.density.kind not in KINDS):
+    bounded = set().union(*(condition.free_symbols for condition in graph.conditions))
+    for use in (use for use in graph.all_uses if use.density.kind not in KINDS):
         subject, discrete = use.subject, use.density.kind == "integer"
         if any(
-            (o.density.kind == "integer") != discrete for o in said.all_uses if o.subject == subject
+            (o.density.kind == "integer") != discrete
+            for o in graph.all_uses
+            if o.subject == subject
         ):
             raise use.node.fail(
                 f"{subject} has both a discrete and a continuous density",
                 f"For a point mass beside a density, use a bracket: [{subject}==0].",
             )
         if kinds[subject].discrete and not discrete:
-            raise said.fail(
+            raise graph.fail(
                 subject,
                 f"{use.density.name} is continuous, but {subject} is declared discrete",
                 "For a discrete version, write p(x|theta) propto ...",
@@ -49,8 +51,8 @@ def kinds_of(said: Statement, shapes: Mapping[Symbol, Shape]) -> dict[Symbol, Do
         if use.density.kind == "angle":
             angles.append(subject)
         for angle in angles:
-            if angle in (*said.parameters, *said.data) and not kinds[angle].discrete:
-                two_sided = sum(angle in c.free_symbols for c in said.conditions) > 1
+            if angle in (*graph.parameters, *graph.data) and not kinds[angle].discrete:
+                two_sided = sum(angle in c.free_symbols for c in graph.conditions) > 1
                 kinds[angle] = kinds[angle] if angle in bounded and two_sided else CIRCLE
         for binding in use.bindings:
             if binding.argument.kind in ("size", "count"):
@@ -61,11 +63,11 @@ def kinds_of(said: Statement, shapes: Mapping[Symbol, Shape]) -> dict[Symbol, Do
     return kinds
 
 
-def argument_conditions(said: Statement, kinds: Mapping[Symbol, Domain]) -> list[Expr]:
+def argument_conditions(graph: FactorGraph, kinds: Mapping[Symbol, Domain]) -> list[Expr]:
     """What the named densities require of their arguments, where it is not already so."""
-    declared = {*said.kinds, *said.data}
-    declared |= {s for c in said.conditions if _sets_lower_end(c) for s in c.free_symbols}
-    bindings = [binding for use in said.all_uses for binding in use.bindings]
+    declared = {*graph.kinds, *graph.data}
+    declared |= {s for c in graph.conditions if _sets_lower_end(c) for s in c.free_symbols}
+    bindings = [binding for use in graph.all_uses for binding in use.bindings]
     conditions = [
         fn.Less(0, factor)
         for binding in bindings
@@ -76,9 +78,9 @@ def argument_conditions(said: Statement, kinds: Mapping[Symbol, Domain]) -> list
     # A logarithm or a fractional power in an argument is real only of a positive number.
     roots = [p.base for b in bindings for p in b.value.atoms(sp.Pow) if not p.exp.is_integer]
     roots += [e.args[0] for b in bindings for e in b.value.atoms(sp.log)]
-    space = solve(said, kinds, [*said.conditions, *conditions])
+    space = solve(graph, kinds, [*graph.conditions, *conditions])
     conditions += [fn.Less(0, base) for base in sp.ordered(roots) if not space.nonnegative(base)]
-    space = solve(said, kinds, [*said.conditions, *conditions])
+    space = solve(graph, kinds, [*graph.conditions, *conditions])
     for binding in bindings:
         for condition in _required(binding):
             if space.decide(condition) is False:
@@ -121,22 +123,22 @@ def _required(binding: Binding) -> list[Expr]:
     return []
 
 
-def solve(said: Statement, kinds: Mapping[Symbol, Domain], conditions: Iterable[Expr]) -> Space:
+def solve(graph: FactorGraph, kinds: Mapping[Symbol, Domain], conditions: Iterable[Expr]) -> Space:
     try:
         return solve_region(kinds, conditions)
     except EmptyRegion as empty:
         name = empty.symbol.name if empty.symbol is not None else ""
-        blamed = [n for c, n in said.conditions.items() if name in map(str, c.free_symbols)]
-        for prior in (prior for prior in said.priors if name in map(str, prior.parameters)):
+        blamed = [n for c, n in graph.conditions.items() if name in map(str, c.free_symbols)]
+        for prior in (prior for prior in graph.priors if name in map(str, prior.subjects)):
             raise prior.node.fail(
                 f"the prior's support misses the domain of {name}",
                 "Give it a prior on the values that the likelihood allows.",
             ) from None
-        nodes = blamed or list(said.conditions.values())
+        nodes = blamed or list(graph.conditions.values())
         domain = f"the domain of {name}" if name else "the domain"
         raise SpecError(
             f"{domain} is empty: no value meets every condition",
-            nodes[-1].span if nodes else said.span,
+            nodes[-1].span if nodes else graph.span,
             "Check this against the other conditions, and against the density's own support.",
         ) from None
 
@@ -150,7 +152,7 @@ def with_assumptions(
         facts = {"real": True, "integer": domain.integer}
         facts |= {"positive": space.positive(symbol), "nonnegative": space.nonnegative(symbol)}
         rank, size = (shapes[symbol].rank, shapes[symbol].size) if symbol in shapes else (0, None)
-        kind = Unknown if shapes and symbol in parameters else Symbol
+        kind = Unknown if symbol in parameters else Symbol
         held = {fact: True for fact, holds in facts.items() if holds}
         twins[symbol] = array_symbol(symbol.name, rank, size, kind, **held)
     return twins

@@ -10,9 +10,13 @@ from conjsym.algebra.space import Space
 
 
 class Unknown(Symbol):
-    """A parameter of a model with arrays. Squares are pooled numerically only if they hold none."""
+    """A parameter. Squares are pooled numerically only if they hold none."""
 
     is_unknown = True
+
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        return Symbol.class_key()  # so that formulas list it among the other symbols, by name
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,13 @@ class Model:
     censoring: Censoring | None = None
     mass_verified: bool = True
     priors: tuple[OwnPrior, ...] = ()
-    # Where coefficients were stacked into one vector: its parts, and the parameters as written.
+    # Where coefficients were stacked into one vector: its parts, and the model as written.
     stacks: dict[Symbol, tuple[Symbol, ...]] = field(default_factory=dict)
-    written_parameters: tuple[Symbol, ...] = ()
+    unstacked: "Model | None" = None
+
+    @property
+    def written(self) -> "Model":
+        return self.unstacked or self
 
     @property
     def has_arrays(self) -> bool:

@@ -72,12 +72,12 @@ class Use:
 
     @property
     def conventions(self) -> list[tuple[Expr, str]]:
-        said = [
+        conventions = [
             (b.value, f"is {b.argument.meaning}") for b in self.bindings if not b.value.is_number
         ]
         if self.density.convention:
-            said.append((self.subject, self.density.convention))
-        return said
+            conventions.append((self.subject, self.density.convention))
+        return conventions
 
 
 @cache

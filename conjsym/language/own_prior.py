@@ -12,24 +12,24 @@ from conjsym.algebra.space import Space
 from conjsym.algebra.text import text
 from conjsym.errors import SpecError
 from conjsym.language import mass
+from conjsym.language.graph import FactorGraph, PriorFactor
 from conjsym.language.model import OwnPrior, Piece
 from conjsym.language.pieces import split_brackets
-from conjsym.language.prior_clauses import PriorClause
 
 
-def components_of(clause: PriorClause) -> list[tuple[Expr | None, Expr]]:
+def components_of(clause: PriorFactor) -> list[tuple[Expr | None, Expr]]:
     """Each term of the outline, with its weight if it is that times named densities or a point."""
     marks = {*clause.tokens.values(), *clause.outline.atoms(fn.Equal)}
     found: list[tuple[Expr | None, Expr]] = []
     for term in clause.terms or [clause.outline]:
         weight = sp.Mul(*(f for f in sp.Mul.make_args(term) if f not in marks))
         found.append(
-            (None if weight.has(*clause.parameters, *marks) or weight == term else weight, term)
+            (None if weight.has(*clause.subjects, *marks) or weight == term else weight, term)
         )
     return found
 
 
-def conditions_of(clause: PriorClause) -> list[Expr]:
+def conditions_of(clause: PriorFactor) -> list[Expr]:
     """What the prior asks of its own symbols, and the support of a prior that is no mixture."""
     if clause.base:
         return []
@@ -42,7 +42,7 @@ def conditions_of(clause: PriorClause) -> list[Expr]:
     return [fn.Less(0, weight) for weight in weights]
 
 
-def at_point_masses(clauses: list[PriorClause], conditions: list[Expr]) -> list[Expr]:
+def at_point_masses(clauses: list[PriorFactor], conditions: list[Expr]) -> list[Expr]:
     """A point mass at a symbol must lie in the parameter's domain, like any other value."""
     atoms = [atom.args for clause in clauses for atom in clause.formula.atoms(fn.Equal)]
     return [
@@ -54,15 +54,17 @@ def at_point_masses(clauses: list[PriorClause], conditions: list[Expr]) -> list[
     ]
 
 
-def read_prior(clause: PriorClause, final: Callable[[Expr], Expr], space: Space) -> OwnPrior:
-    parameters = tuple(map(final, clause.parameters))
+def read_prior(
+    clause: PriorFactor, graph: FactorGraph, final: Callable[[Expr], Expr], space: Space
+) -> OwnPrior:
+    parameters = tuple(map(final, clause.subjects))
     if clause.base:
         return OwnPrior(parameters, base=clause.base)
     components = components_of(clause)
     weights = [weight for weight, _ in components]
     written = {token: use.formula for use, token in clause.tokens.items()}
     freed = {
-        token: use.with_free_arguments(clause.unknowns).formula
+        token: use.with_free_arguments(graph.parameters).formula
         for use, token in clause.tokens.items()
     }
     terms = [final(term.xreplace(written)) for _, term in components]
@@ -81,7 +83,7 @@ def read_prior(clause: PriorClause, final: Callable[[Expr], Expr], space: Space)
         parameters,
         density=sp.Add(*(split_brackets(t)[1] * sp.Mul(*t.atoms(fn.Equal)) for t in terms)),
         log_density=logs[0] if len(logs) == 1 else fn.LogMixture(*logs),
-        symbols=tuple(map(final, clause.symbols)),
+        symbols=tuple(map(final, graph.hyperparameters(clause))),
         families=tuple(free),
         is_named=bool(clause.uses),
         is_normalized=clause.normalized,
@@ -89,7 +91,7 @@ def read_prior(clause: PriorClause, final: Callable[[Expr], Expr], space: Space)
 
 
 def _piece(
-    term: Expr, atoms: list[Expr], parameters: tuple[Symbol, ...], space: Space, clause: PriorClause
+    term: Expr, atoms: list[Expr], parameters: tuple[Symbol, ...], space: Space, clause: PriorFactor
 ) -> Piece:
     brackets, density = split_brackets(term)
     # At a point mass only that mass counts: the density beside it is of another measure.

@@ -1,36 +1,20 @@
 """Tell the clauses that give a prior from those that give the likelihood, and read them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, repeat
 
 import sympy as sp
-from sympy import Expr, Symbol
+from sympy import Expr
 
 from conjsym.algebra import functions as fn
 from conjsym.language.densities import find_density
 from conjsym.language.expressions import Reader, is_density_call, suggestion, symbol
+from conjsym.language.graph import PriorFactor
 from conjsym.language.named import Use, read_use
 from conjsym.language.syntax import Node
 
 _BASES = ("natural", "jeffreys")
-
-
-@dataclass
-class PriorClause:
-    node: Node
-    parameters: list[Symbol]
-    base: str = ""
-    formula: Expr = sp.S.One
-    normalized: bool = True
-    uses: list[Use] = field(default_factory=list)
-    # The formula with a token in place of each named density, which shows a mixture's terms.
-    outline: Expr = sp.S.One
-    terms: list[Expr] = field(default_factory=list)  # the outline's, in the order written
-    tokens: dict[Use, Symbol] = field(default_factory=dict)
-    symbols: list[Symbol] = field(default_factory=list)
-    unknowns: list[Symbol] = field(default_factory=list)  # all the model's parameters
 
 
 def _parts(clause: Node) -> Iterator[tuple[Node, tuple[Node, ...], tuple[Node, ...]]]:
@@ -85,10 +69,10 @@ def _terms(node: Node, reader: Reader) -> list[Expr]:
     return terms
 
 
-def require_acyclic(priors: list[PriorClause]) -> None:
+def require_acyclic(priors: list[PriorFactor]) -> None:
     """Conditional priors make a joint one only if they can be drawn one after another."""
     given = {
-        i: [j for j, other in enumerate(priors) if j != i and one.formula.has(*other.parameters)]
+        i: [j for j, other in enumerate(priors) if j != i and one.formula.has(*other.subjects)]
         for i, one in enumerate(priors)
     }
     try:
@@ -107,9 +91,9 @@ def _listed_in_head(clause: Node) -> tuple[Node, ...]:
     return head.parts if clause.kind == "follows" else head.parts[1].parts
 
 
-def read_prior_clause(clause: Node, bound: Mapping[str, Expr]) -> PriorClause:
+def read_prior_clause(clause: Node, bound: Mapping[str, Expr]) -> PriorFactor:
     head, plain = clause.parts[0], Reader(bound)
-    prior = PriorClause(clause, [], normalized=clause.kind != "propto")
+    prior = PriorFactor(clause, [], normalized=clause.kind != "propto")
 
     def token(use: Use) -> Expr:
         if use not in prior.tokens:
@@ -144,7 +128,7 @@ def read_prior_clause(clause: Node, bound: Mapping[str, Expr]) -> PriorClause:
     named = _listed_in_head(clause)
     if any(node.kind != "name" for node in named):
         raise head.fail("a prior is given for parameters, by name")
-    prior.parameters = [symbol(node.text) for node in named] or list(
+    prior.subjects = [symbol(node.text) for node in named] or list(
         dict.fromkeys(use.subject for use in prior.uses)
     )
     prior.formula = prior.outline.xreplace(

@@ -5,41 +5,32 @@ from sympy import Symbol
 
 from conjsym.errors import SpecError
 from conjsym.language.expressions import suggestion, symbol
+from conjsym.language.graph import FactorGraph
 from conjsym.language.named import Binding
-from conjsym.language.statement import Statement
 
 
-def assign_roles(said: Statement) -> None:
-    """Fill in the parameters, and the roles that go without saying."""
-    bindings = [binding for use in said.uses for binding in use.bindings]
-    used = said.formula.free_symbols.union(
-        *(binding.value.free_symbols for binding in bindings),
-        *(c.free_symbols for c in said.conditions if c.has(*said.data)),
-    )
+def assign_roles(graph: FactorGraph) -> None:
+    """Fill in the roles that go without saying, and check all of them."""
+    bindings = [binding for use in graph.uses for binding in use.bindings]
+    used = graph.in_likelihood
     sizes = [binding for binding in bindings if binding.argument.kind == "size"]
     for binding in sizes:
-        for size in binding.value.free_symbols - {*said.data, *(said.listed or [])}:
-            said.roles.setdefault(size, "covariate")
+        for size in binding.value.free_symbols - {*graph.data, *(graph.listed or [])}:
+            graph.roles.setdefault(size, "covariate")
     # A prior's own symbols are constants of the model, whose values a Prior holds.
-    own = {s for prior in said.priors for s in prior.formula.free_symbols - {*prior.parameters}}
-    own -= {*used, *said.data, *said.lets}
+    own = {s for prior in graph.priors for s in graph.hyperparameters(prior)}
     for each in own:
-        said.roles.setdefault(each, "known")
-    _check_priors(said, used - {*said.data, *said.roles})
-    for each in said.first_seen:
-        _check_role(said, each, each in used | own)
-    taken = {*said.data, *said.roles, *said.lets}
-    said.parameters = [s for s in said.first_seen if s in used and s not in taken]
-    for prior in said.priors:
-        prior.symbols = [s for s in said.first_seen if s in own and prior.formula.has(s)]
-        prior.unknowns = said.parameters
-    if not said.parameters:
-        raise _nothing_unknown(said, sizes)
-    _check_lets(said)
+        graph.roles.setdefault(each, "known")
+    _check_priors(graph, used - {*graph.data, *graph.roles})
+    for each in graph.variables:
+        _check_role(graph, each, each in used | own)
+    if not graph.parameters:
+        raise _nothing_unknown(graph, sizes)
+    _check_lets(graph)
 
 
-def _nothing_unknown(said: Statement, sizes: list[Binding]) -> SpecError:
-    if any(binding.value.has(*said.having("covariate")) for binding in sizes):
+def _nothing_unknown(graph: FactorGraph, sizes: list[Binding]) -> SpecError:
+    if any(binding.value.has(*graph.having("covariate")) for binding in sizes):
         return sizes[0].node.fail(
             f"the model has no unknown parameter: {sizes[0].argument.meaning} is read as observed",
             "Check the order of the arguments. To make it the unknown, list it in a head: "
@@ -47,24 +38,24 @@ def _nothing_unknown(said: Statement, sizes: list[Binding]) -> SpecError:
         )
     return SpecError(
         "the model has no unknown parameter",
-        said.span,
+        graph.span,
         "Leave a symbol in the density that is not declared known, as in poisson(x|lam).",
     )
 
 
-def _check_lets(said: Statement) -> None:
-    allowed = {*said.parameters, *said.having("known")}
-    for name, value in said.lets.items():
-        if not value.has(*said.parameters) or value.free_symbols - allowed:
-            raise said.fail(
+def _check_lets(graph: FactorGraph) -> None:
+    allowed = {*graph.parameters, *graph.having("known")}
+    for name, value in graph.lets.items():
+        if not value.has(*graph.parameters) or value.free_symbols - allowed:
+            raise graph.fail(
                 name, f"`let {name}` must be a function of the parameters and known constants"
             )
 
 
-def _check_priors(said: Statement, parameters: set[Symbol]) -> None:
+def _check_priors(graph: FactorGraph, parameters: set[Symbol]) -> None:
     seen = set()
-    for prior in said.priors:
-        for each in prior.parameters:
+    for prior in graph.priors:
+        for each in prior.subjects:
             if each not in parameters:
                 names = sorted(parameter.name for parameter in parameters)
                 hint = (
@@ -79,42 +70,42 @@ def _check_priors(said: Statement, parameters: set[Symbol]) -> None:
                     f"{each} has two priors", "Keep one, or mix them: p(t) = w*... + (1-w)*..."
                 )
             seen.add(each)
-        if rows := prior.formula.free_symbols & {*said.data, *said.having("covariate")}:
+        if rows := prior.formula.free_symbols & {*graph.data, *graph.having("covariate")}:
             raise prior.node.fail(
                 f"a prior cannot depend on {min(rows, key=str)}, which is observed"
             )
 
 
-def _check_role(said: Statement, each: Symbol, used: bool) -> None:
-    role = said.roles.get(each)
-    if each in said.data:
-        if role or each in said.lets:
-            raise said.fail(
+def _check_role(graph: FactorGraph, each: Symbol, used: bool) -> None:
+    role = graph.roles.get(each)
+    if each in graph.data:
+        if role or each in graph.lets:
+            raise graph.fail(
                 each, f"{each} is the data, so it cannot be declared {role or 'by let'}"
             )
-    elif each in said.lets or role in ("censored", "event"):
+    elif each in graph.lets or role in ("censored", "event"):
         if used:
-            raise said.fail(
+            raise graph.fail(
                 each,
                 f"{each} is declared by `{role or 'let'}`, so it cannot be in the density",
                 "Write the density without it.",
             )
     elif not used:
         others = [
-            *(c.free_symbols for c in said.conditions if len(c.free_symbols) > 1),
-            *(v.free_symbols for v in said.lets.values()),
+            *(c.free_symbols for c in graph.conditions if len(c.free_symbols) > 1),
+            *(v.free_symbols for v in graph.lets.values()),
         ]
         if not (role == "known" and any(each in symbols for symbols in others)):
-            names = [s.name for s in said.formula.free_symbols]
+            names = [s.name for s in graph.formula.free_symbols]
             hint = suggestion(each.name, sorted(names)) or "Remove it, or use it."
-            raise said.fail(each, f"{each} does not appear in the density", hint)
-    elif role is None and said.listed is not None and each not in said.listed:
-        raise said.fail(
-            each, f"{each} is not declared", _how_to_declare(each, said.data + said.listed)
+            raise graph.fail(each, f"{each} does not appear in the density", hint)
+    elif role is None and graph.listed is not None and each not in graph.listed:
+        raise graph.fail(
+            each, f"{each} is not declared", _how_to_declare(each, graph.data + graph.listed)
         )
-    elif role is None and each.name == "e" and said.listed is None:
-        if any(p.base == each and not p.exp.is_number for p in said.formula.atoms(sp.Pow)):
-            raise said.fail(
+    elif role is None and each.name == "e" and graph.listed is None:
+        if any(p.base == each and not p.exp.is_number for p in graph.formula.atoms(sp.Pow)):
+            raise graph.fail(
                 each, "e is a symbol here, not the constant", "Write exp(...), or rename it."
             )
 

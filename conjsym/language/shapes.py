@@ -11,7 +11,7 @@ from conjsym.algebra.connection import connected
 from conjsym.algebra.space import Domain
 from conjsym.algebra.text import text
 from conjsym.errors import SpecError
-from conjsym.language.statement import Statement
+from conjsym.language.graph import FactorGraph
 
 # Each kind, with the domain of one entry. That of a matrix is what it has at size 1.
 KINDS = {
@@ -52,19 +52,19 @@ def rank_of_kind(kind: str) -> int:
     return {"": 0, "label": 0, "matrix": 2}.get(kind, 1)
 
 
-def infer_shapes(said: Statement) -> dict[Symbol, Shape]:
+def infer_shapes(graph: FactorGraph) -> dict[Symbol, Shape]:
     """From declarations, the arguments of named densities, and functions such as dot."""
-    kinds = dict(said.arrays)
-    slots = list(_slots(said))
+    kinds = dict(graph.arrays)
+    slots = list(_slots(graph))
     if not slots and not kinds:
         return {}
-    scalars = {*said.kinds, *(s for c in said.conditions for s in c.free_symbols)}
+    scalars = {*graph.kinds, *(s for c in graph.conditions for s in c.free_symbols)}
     scalars |= {
-        b.value for use in said.all_uses for b in use.bindings if b.argument.kind not in KINDS
+        b.value for use in graph.all_uses for b in use.bindings if b.argument.kind not in KINDS
     }
-    for use in (use for use in said.all_uses if use.density.kind in KINDS):
-        if kinds.get(use.subject, use.density.kind) != use.density.kind and use in said.uses:
-            raise said.fail(
+    for use in (use for use in graph.all_uses if use.density.kind in KINDS):
+        if kinds.get(use.subject, use.density.kind) != use.density.kind and use in graph.uses:
+            raise graph.fail(
                 use.subject,
                 f"{use.density.name} gives {use.subject} a domain of its own, and an array's "
                 "cannot be narrowed",
@@ -77,7 +77,7 @@ def infer_shapes(said: Statement) -> dict[Symbol, Shape]:
         for term in sp.Add.make_args(value):
             # Only in a matrix's place may a number stand, for that multiple of the identity.
             alone = value.is_Symbol and kind != "matrix"
-            symbol = value if alone else _array_in(term, kinds, scalars, said)
+            symbol = value if alone else _array_in(term, kinds, scalars, graph)
             if symbol is None:
                 continue
             before = kinds.setdefault(
@@ -85,7 +85,7 @@ def infer_shapes(said: Statement) -> dict[Symbol, Shape]:
             )
             if rank_of_kind(before) != rank_of_kind(kind) or symbol in scalars:
                 fault = "a number" if symbol in scalars else f"a {before.replace('_', ' ')}"
-                raise said.fail(
+                raise graph.fail(
                     symbol,
                     f"{symbol} is used both as {fault} and as a {kind.replace('_', ' ')}",
                     "A symbol in an inequality is a number. Declare an array as `vector x`, "
@@ -93,7 +93,7 @@ def infer_shapes(said: Statement) -> dict[Symbol, Shape]:
                 )
             if before == "vector" and symbol == value:
                 kinds[symbol] = kind
-    for use in (use for prior in said.priors for use in prior.uses):
+    for use in (use for prior in graph.priors for use in prior.uses):
         rank, wanted = rank_of_kind(kinds.get(use.subject, "")), use.density.kind
         if rank != (rank_of_kind(wanted) if wanted in KINDS else 0):
             raise use.node.fail(
@@ -103,17 +103,17 @@ def infer_shapes(said: Statement) -> dict[Symbol, Shape]:
                 if rank == 1
                 else "",
             )
-    return _with_sizes(kinds, said)
+    return _with_sizes(kinds, graph)
 
 
-def _slots(said: Statement) -> Iterator[tuple[Expr, str]]:
+def _slots(graph: FactorGraph) -> Iterator[tuple[Expr, str]]:
     """Expressions that must be arrays, each with its kind."""
-    for use in said.all_uses:
+    for use in graph.all_uses:
         if use.density.kind in KINDS:
             yield use.subject, use.density.kind
         yield from ((b.value, b.argument.kind) for b in use.bindings if b.argument.kind in KINDS)
     for node in sp.preorder_traversal(
-        sp.Tuple(said.formula, *said.lets.values(), *(p.formula for p in said.priors))
+        sp.Tuple(graph.formula, *graph.lets.values(), *(p.formula for p in graph.priors))
     ):
         if isinstance(node, arrays.Dot):
             yield from ((part, "vector") for part in node.args if not part.atoms(sp.Function))
@@ -126,7 +126,7 @@ def _slots(said: Statement) -> Iterator[tuple[Expr, str]]:
 
 
 def _array_in(
-    term: Expr, kinds: dict[Symbol, str], scalars: set[Symbol], said: Statement
+    term: Expr, kinds: dict[Symbol, str], scalars: set[Symbol], graph: FactorGraph
 ) -> Symbol | None:
     plain = [factor for factor in sp.Mul.make_args(term) if factor.is_Symbol]
     if any(
@@ -136,7 +136,7 @@ def _array_in(
         return None
     options = [s for s in plain if s in kinds] or [s for s in plain if s not in scalars]
     if len(options) > 1:
-        raise said.fail(
+        raise graph.fail(
             options[0],
             f"cannot tell which of {options[0]} and {options[1]} is the array",
             f"Give the number a domain, as in {options[0]} > 0, or declare `vector {options[1]}`.",
@@ -144,18 +144,18 @@ def _array_in(
     return options[0] if options else None
 
 
-def _with_sizes(kinds: dict[Symbol, str], said: Statement) -> dict[Symbol, Shape]:
+def _with_sizes(kinds: dict[Symbol, str], graph: FactorGraph) -> dict[Symbol, Shape]:
     meetings = [
         sp.Tuple(use.subject, *(b.value for b in use.bindings))
-        for use in said.all_uses
+        for use in graph.all_uses
         if use.density.kind in KINDS
     ]
-    whole = sp.Tuple(said.formula, *said.lets.values(), *(p.formula for p in said.priors))
+    whole = sp.Tuple(graph.formula, *graph.lets.values(), *(p.formula for p in graph.priors))
     meetings += whole.atoms(arrays.Dot, arrays.Trace, arrays.Summed, arrays.Bilinear)
-    taken = {symbol.name for symbol in said.first_seen}
+    taken = {symbol.name for symbol in graph.variables}
     names = (name for name in (*_SIZE_NAMES, *(f"size{i}" for i in range(99))) if name not in taken)
     shapes: dict[Symbol, Shape] = {}
-    for group in connected([symbol for symbol in said.first_seen if symbol in kinds], meetings):
+    for group in connected([symbol for symbol in graph.variables if symbol in kinds], meetings):
         size = arrays.dimension(next(names))
         shapes |= {symbol: Shape(kinds[symbol], size) for symbol in group}
     return shapes
@@ -178,27 +178,29 @@ def _misuse(node: Expr) -> str:
     return ""
 
 
-def require_number(formula: Expr, said: Statement) -> None:
+def require_number(formula: Expr, graph: FactorGraph) -> None:
     if arrays.rank_of(formula):
         raise SpecError(
             "this density is an array, not one number",
-            said.span,
+            graph.span,
             "Multiply its entries with prod(...), or use a density for vectors.",
         )
 
 
-def settle(e: Expr, said: Statement) -> Expr:
+def settle(e: Expr, graph: FactorGraph) -> Expr:
     """Once the shapes are known, dot products and traces are sums of entries."""
     for node in e.atoms(arrays.Size, arrays.Summed, arrays.Dot):
         if not arrays.rank_of(sp.Mul(*node.args)):
-            culprit = min(node.free_symbols, key=str, default=said.data[0])
-            raise said.fail(culprit, f"{node.spelt} needs a vector", f"Declare `vector {culprit}`.")
+            culprit = min(node.free_symbols, key=str, default=graph.data[0])
+            raise graph.fail(
+                culprit, f"{node.spelt} needs a vector", f"Declare `vector {culprit}`."
+            )
     for node in sp.preorder_traversal(e):
         if fault := _misuse(node):
             culprit = min(
-                node.free_symbols, key=lambda s: (-arrays.rank_of(s), s.name), default=said.data[0]
+                node.free_symbols, key=lambda s: (-arrays.rank_of(s), s.name), default=graph.data[0]
             )
-            raise said.fail(Symbol(culprit.name, real=True), f"{text(node)} {fault}", _NOTATION)
+            raise graph.fail(Symbol(culprit.name, real=True), f"{text(node)} {fault}", _NOTATION)
     return e.replace(
         lambda node: isinstance(node, arrays.Dot | arrays.Trace),
         lambda node: arrays.Summed(sp.Mul(*node.args)),

@@ -6,9 +6,9 @@ from typing import Literal
 
 from sympy import Symbol
 
-from conjsym.analysis.refutation import Obstruction
 from conjsym.language.model import Model
-from conjsym.priors.conjugate import ConjugatePrior
+from conjsym.prior.conjugate import ConjugatePrior
+from conjsym.refutation.arguments import Obstruction
 from conjsym.report import refutations
 from conjsym.report.document import Document, Section
 from conjsym.report.formats import plain

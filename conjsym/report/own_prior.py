@@ -6,7 +6,7 @@ import sympy as sp
 
 from conjsym.algebra import functions as fn
 from conjsym.language.model import OwnPrior
-from conjsym.priors.base_measures import log_base
+from conjsym.prior.base_measures import log_base
 from conjsym.report.document import (
     Block,
     Call,
@@ -37,7 +37,7 @@ def _density(own: OwnPrior) -> sp.Expr:
 def prior_blocks(notation: PriorNotation) -> Iterator[Block]:
     model = notation.model
     for own in model.priors:
-        value = notation.product(log_base(own, model)) if own.base else _density(own)
+        value = notation.product(log_base(own, model.written)) if own.base else _density(own)
         if own.base == "natural":
             yield say(
                 "The natural base is flat in the natural parameter. In {theta} that is the size "

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import sympy as sp
 from sympy import Symbol
 
-from conjsym.analysis.refutation import Obstruction
-from conjsym.priors.conjugate import ConjugatePrior
+from conjsym.prior.conjugate import ConjugatePrior
+from conjsym.refutation.arguments import Obstruction
 from conjsym.report.document import Block, Code, Paragraph, Relation
 from conjsym.report.notation.laws import family_name, law
 from conjsym.report.notation.prior import PriorNotation

@@ -1,14 +1,15 @@
 """The one-screen report: what was read, what was found, the prior and its update."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import sympy as sp
 from sympy import Expr
 
 from conjsym.algebra import functions as fn
-from conjsym.algebra.arrays import inner, rank_of, symbol_like
+from conjsym.algebra.arrays import Stacked, inner, rank_of, symbol_like
 from conjsym.algebra.text import text
-from conjsym.priors.conjugate import ConjugatePrior
+from conjsym.language.model import Model
+from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.report.document import (
     Block,
     Call,
@@ -143,6 +144,7 @@ def index_update(notation: PriorNotation) -> Relation:
 def _factors_section(notation: PriorNotation) -> Section:
     prior = notation.prior
     blocks: list[Block] = [
+        *stacking(prior.model),
         say(
             "{form}{where}, with",
             form=equal(notation.likelihood, canonical_form(notation)),
@@ -195,6 +197,22 @@ def _where_proper(notation: PriorNotation) -> Block:
     return say(words, bounds=joined(bounds), when=propriety(notation))
 
 
+def textbook_update(notation: PriorNotation, laws: Sequence[Relation] = ()) -> list[Block]:
+    blocks: list[Block] = [shows(*laws, *notation.updates())]
+    centred = notation.centred_by_rows()
+    if centred and notation.model.has_arrays:  # too long to be broken across a sentence's lines
+        blocks += [say("where"), shows(*centred)]
+    elif centred:
+        blocks.append(say("where {centred}.", centred=joined(centred)))
+    return blocks
+
+
+def stacking(model: Model) -> list[Block]:
+    """The vector that stands for several coefficients."""
+    stacks = (define(whole, Stacked(*parts)) for whole, parts in model.stacks.items())
+    return [say("Write {stack}.", stack=stack) for stack in stacks]
+
+
 def _update_section(notation: PriorNotation) -> Section:
     prior, model = notation.prior, notation.model
     blocks: list[Block] = []
@@ -203,10 +221,5 @@ def _update_section(notation: PriorNotation) -> Section:
         blocks.append(shows(index_update(notation)))
     if prior.textbook:
         laws = [law(link, notation.fields, model.parameters) for link in prior.chain.links]
-        blocks += [say("In textbook hyperparameters:"), shows(*laws, *notation.updates())]
-        centred = notation.centred_by_rows()
-        if centred and model.has_arrays:  # too long to be broken across the lines of a sentence
-            blocks += [say("where"), shows(*centred)]
-        elif centred:
-            blocks.append(say("where {centred}.", centred=joined(centred)))
+        blocks += [say("In textbook hyperparameters:"), *textbook_update(notation, laws)]
     return Section(f"Update after {notation['m']} more rows", tuple(blocks))

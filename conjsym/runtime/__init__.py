@@ -1,5 +1,224 @@
-"""The code that generated modules carry with them.
+"""What generated modules stand on. It needs NumPy and SciPy, and never imports SymPy.
 
-Deriving never imports these files. The generator copies out the definitions that a module needs,
-so names here are private to that module, unique across the files, and use only NumPy and SciPy.
+`--standalone` bundles its definitions into one file, so each top-level name is unique across it.
 """
+
+from conjsym.runtime.accumulators import Count, Maximum, Minimum, OuterSum, Sum, Tally
+from conjsym.runtime.conditions import (
+    Conditions,
+    at_most,
+    is_count,
+    is_counts,
+    is_definite,
+    is_label,
+    is_shares,
+    is_unit,
+    is_whole,
+)
+from conjsym.runtime.distributions.beta import Beta, BetaPrime
+from conjsym.runtime.distributions.circular import Circular, VonMises
+from conjsym.runtime.distributions.compound import Compound, Sampled
+from conjsym.runtime.distributions.counts import (
+    BetaBinomial,
+    Binomial,
+    DiscreteUniform,
+    NegativeBinomial,
+    Poisson,
+)
+from conjsym.runtime.distributions.dirichlet import Dirichlet, DirichletMultinomial, Multinomial
+from conjsym.runtime.distributions.expectation import Pick
+from conjsym.runtime.distributions.exponential import Exponential, Pareto, PowerLaw
+from conjsym.runtime.distributions.finite import Categorical, Finite
+from conjsym.runtime.distributions.gamma import Gamma, InverseGamma
+from conjsym.runtime.distributions.mixture import Mixture, mixture_of
+from conjsym.runtime.distributions.multinormal import MultiNormal, MultiStudent
+from conjsym.runtime.distributions.multivariate import ArrayCompound, ArrayDistribution, Drawn
+from conjsym.runtime.distributions.normal import Normal, StudentT
+from conjsym.runtime.distributions.spherical import VonMisesFisher
+from conjsym.runtime.distributions.truncated import Truncated
+from conjsym.runtime.distributions.univariate import Distribution, HeavyTailed
+from conjsym.runtime.distributions.wishart import InverseWishart, Wishart
+from conjsym.runtime.fields import Label, Matrix, Number, Root, Size, Squared, UnitVector, Vector
+from conjsym.runtime.least_squares import (
+    anchored,
+    centre_of,
+    full_rank,
+    leftover_of,
+    pooled,
+    residuals,
+    root_of,
+    system_of_rows,
+)
+from conjsym.runtime.likelihood import BaseLikelihood, Model, derived
+from conjsym.runtime.linear_algebra import (
+    concatenate,
+    definiteness,
+    direction_of,
+    entry_at,
+    leverage,
+    lift,
+    log_det,
+    log_diagonal,
+    log_multigamma,
+    log_sphere,
+    lowest,
+    matvec,
+    outer,
+    root_of_inverse,
+    solve,
+    squared_length,
+    stack,
+    trace_of_solution,
+    upper_root,
+    whitened,
+)
+from conjsym.runtime.moments import LeastSquares, Moments
+from conjsym.runtime.prior import BasePrior, Entry, Interval, SampleSize, Seed, numerical
+from conjsym.runtime.quadrature.charts import Terms
+from conjsym.runtime.quadrature.joint import Joint
+from conjsym.runtime.quadrature.lattice import Lattice, Zeta, log_sum
+from conjsym.runtime.quadrature.panels import Numerical, log_integral
+from conjsym.runtime.quadrature.vector import NumericalVector
+from conjsym.runtime.special import (
+    excess,
+    log_besseli,
+    log_besselk,
+    log_difference,
+    log_erfc,
+    log_exprel,
+    log_mixture,
+    log_sech,
+    log_zeta,
+    ratio,
+)
+from conjsym.runtime.statistics import BaseStatistics
+from conjsym.runtime.table import Groups, RowOptions, Weights
+from conjsym.runtime.values import Floats, Named, described, where
+
+__all__ = [
+    "ArrayCompound",
+    "ArrayDistribution",
+    "BaseLikelihood",
+    "BasePrior",
+    "BaseStatistics",
+    "Beta",
+    "BetaBinomial",
+    "BetaPrime",
+    "Binomial",
+    "Categorical",
+    "Circular",
+    "Compound",
+    "Conditions",
+    "Count",
+    "Dirichlet",
+    "DirichletMultinomial",
+    "DiscreteUniform",
+    "Distribution",
+    "Drawn",
+    "Entry",
+    "Exponential",
+    "Finite",
+    "Floats",
+    "Gamma",
+    "Groups",
+    "HeavyTailed",
+    "Interval",
+    "InverseGamma",
+    "InverseWishart",
+    "Joint",
+    "Label",
+    "Lattice",
+    "LeastSquares",
+    "Matrix",
+    "Maximum",
+    "Minimum",
+    "Mixture",
+    "Model",
+    "Moments",
+    "MultiNormal",
+    "MultiStudent",
+    "Multinomial",
+    "Named",
+    "NegativeBinomial",
+    "Normal",
+    "Number",
+    "Numerical",
+    "NumericalVector",
+    "OuterSum",
+    "Pareto",
+    "Pick",
+    "Poisson",
+    "PowerLaw",
+    "Root",
+    "RowOptions",
+    "SampleSize",
+    "Sampled",
+    "Seed",
+    "Size",
+    "Squared",
+    "StudentT",
+    "Sum",
+    "Tally",
+    "Terms",
+    "Truncated",
+    "UnitVector",
+    "Vector",
+    "VonMises",
+    "VonMisesFisher",
+    "Weights",
+    "Wishart",
+    "Zeta",
+    "anchored",
+    "at_most",
+    "centre_of",
+    "concatenate",
+    "definiteness",
+    "derived",
+    "described",
+    "direction_of",
+    "entry_at",
+    "excess",
+    "full_rank",
+    "is_count",
+    "is_counts",
+    "is_definite",
+    "is_label",
+    "is_shares",
+    "is_unit",
+    "is_whole",
+    "leftover_of",
+    "leverage",
+    "lift",
+    "log_besseli",
+    "log_besselk",
+    "log_det",
+    "log_diagonal",
+    "log_difference",
+    "log_erfc",
+    "log_exprel",
+    "log_integral",
+    "log_mixture",
+    "log_multigamma",
+    "log_sech",
+    "log_sphere",
+    "log_sum",
+    "log_zeta",
+    "lowest",
+    "matvec",
+    "mixture_of",
+    "numerical",
+    "outer",
+    "pooled",
+    "ratio",
+    "residuals",
+    "root_of",
+    "root_of_inverse",
+    "solve",
+    "squared_length",
+    "stack",
+    "system_of_rows",
+    "trace_of_solution",
+    "upper_root",
+    "where",
+    "whitened",
+]

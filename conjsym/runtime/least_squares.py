@@ -1,109 +1,130 @@
-"""Sums of squares as triangular systems, which pool without squaring their condition number."""
+"""Sums of squares as triangular systems, which pool without squaring their condition number.
+
+A system is a matrix [A b] that stands for |A v - b|^2.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 import scipy
 
-from conjsym.runtime.formulas import _ratio
-from conjsym.runtime.linear_algebra import _apply, _definiteness, _outer, _root, _squared_length
-from conjsym.runtime.totals import _doubts
-from conjsym.runtime.values import Real, _all
+from conjsym.runtime.linear_algebra import (
+    definiteness,
+    diagonal,
+    lift,
+    lowest,
+    matvec,
+    outer,
+    solve,
+    squared_length,
+    upper_root,
+)
+from conjsym.runtime.special import ratio
+from conjsym.runtime.values import Real, everywhere, is_finite
 
 
-def _full_rank(triangular: Real) -> Real:
+def _column_lengths(matrix: Real) -> Real:
+    return np.sqrt(np.einsum("...ij,...ij->...j", matrix, matrix))
+
+
+def full_rank(triangular: Real) -> Real:
     """Positive just if no column is, to rounding, a combination of those before it."""
-    return (np.abs(triangular.diagonal()) - 1e-11 * _column_lengths(triangular)).min()
+    return lowest(np.abs(diagonal(triangular)) - 1e-11 * _column_lengths(triangular))
 
 
-def _anchored(root: Real, centre: Real) -> Real:
-    """The system [A b] of |root (v - centre)|^2, in LAPACK's order."""
-    system = np.empty((len(root), len(root) + 1), order="F")
-    system[:, :-1] = root
+def anchored(root: Real, centre: Real) -> Real:
+    """The system of |root (v - centre)|^2, in LAPACK's order."""
+    size = root.shape[-1]
     # Not by NumPy's BLAS, whose threads would then spin while SciPy's pool the system.
-    system[:, -1] = np.einsum("ij,j->i", root, centre + np.zeros(len(root)))
+    target = np.einsum("...ij,...j->...i", root, centre + np.zeros(size))
+    system = np.empty((*target.shape[:-1], size + 1, size)).mT
+    system[..., :-1], system[..., -1] = root, target
     return system
 
 
-def _system_of_rows(total: float, mean: Real, root: Real) -> Real:
+def system_of_rows(total: Real, mean: Real, root: Real) -> Real:
     """A system with the same sum of squares as the rows: their mean, and a root of their scatter.
 
     The mean stays a row of its own. Adding it to the scatter would square the condition number.
     """
-    return np.vstack([np.sqrt(total) * mean, root[root.any(axis=1)]])
+    used = root.any(axis=-1).reshape(-1, root.shape[-2]).any(axis=0)
+    first = lift(np.sqrt(total)) * mean
+    return np.concatenate([first[..., None, :], root[..., used, :]], axis=-2)
 
 
-def _sound_root(scatter: Real) -> Real:
-    """The triangular R with R'R = scatter, or None if that is too near to singular."""
-    root, varying = np.zeros_like(scatter), np.flatnonzero(np.diagonal(scatter))
+def pooled(*parts: Real, weights: Sequence[Real] = ()) -> Real:
+    """The triangular system equal to the sum of these, each times its weight if it has one."""
+    systems = list(parts)
+    for i, weight in enumerate(weights):
+        if not everywhere(weight == 1):
+            systems[i] = lift(np.sqrt(weight), 2) * systems[i]
+    width = systems[0].shape[-1]
+    if batch := np.broadcast_shapes(*(system.shape[:-2] for system in systems)):
+        short = max(width - sum(system.shape[-2] for system in systems), 0)
+        systems.append(np.zeros((short, width)))
+        spread = [np.broadcast_to(system, batch + system.shape[-2:]) for system in systems]
+        triangle: Real = np.linalg.qr(np.concatenate(spread, axis=-2), "r")
+    else:
+        triangle = _add_rows(width, [system for system in systems if system.size])
+    # What is left of a column that the earlier ones explain exactly is only rounding.
+    lengths, pivots = _column_lengths(triangle), np.einsum("...ii->...i", triangle)
+    pivots *= (np.abs(pivots) > 2e-15 * lengths) | np.isinf(lengths)
+    triangle *= np.where(pivots < 0, -1.0, 1.0)[..., None]
+    return triangle
+
+
+def _add_rows(width: int, systems: list[Real]) -> Real:
+    """LAPACK's tpqrt adds rows to a triangle in O(rows * width^2), where QR would start afresh."""
+    triangle = np.zeros((width, width), order="F")
+    if systems and len(systems[0]) <= width:
+        first = systems.pop(0)
+        is_triangular = scipy.linalg.bandwidth(first[:, : len(first)])[0] == 0
+        triangle[: len(first)] = first if is_triangular else np.linalg.qr(first, "r")
+    for system in systems:
+        triangle = scipy.linalg.lapack.dtpqrt(0, min(width, 8), triangle, system, overwrite_a=1)[0]
+    return triangle
+
+
+def root_of(system: Real) -> Real:
+    """Of a pooled system, which is |R (v - centre)|^2 + leftover: R."""
+    return system[..., :-1, :-1]
+
+
+def leftover_of(system: Real) -> Real:
+    return np.square(system[..., -1, -1])
+
+
+def centre_of(system: Real) -> Real:
+    """NaN where R is singular."""
+    if system.ndim == 2:  # LAPACK solves with the triangle where it lies, inside the larger one
+        centre, singular = scipy.linalg.lapack.dtrtrs(
+            system[:, :-1], system[:, -1], lda=len(system)
+        )
+        return centre[:-1] * np.nan if singular else centre[:-1]
+    root = root_of(system)
+    regular = diagonal(root).all(axis=-1)
+    centre = solve(np.where(lift(regular, 2), root, np.eye(root.shape[-1])), system[..., :-1, -1])
+    return np.where(lift(regular), centre, np.nan)
+
+
+def residuals(system: Real, vector: Real) -> Real:
+    return squared_length(matvec(system[..., :-1], vector) - system[..., -1])
+
+
+def sound_root(scatter: Real) -> Real:
+    """The triangular R with R'R = scatter, or None if that would keep under 10 digits."""
+    root, varying = np.zeros_like(scatter), np.flatnonzero(diagonal(scatter))
     part = scatter[varying][:, varying]
     if not len(varying):
         return root
-    if not _all(np.isfinite(part)) or _definiteness(part) < 1e-5:
+    if not is_finite(part) or definiteness(part) < 1e-5:
         return None
-    root[varying[:, None], varying] = _root(part)
+    root[varying[:, None], varying] = upper_root(part)
     return root
 
 
-def _settled_root(left: Real, count_left: float, count: float, mean: Real, scatter: Real) -> Real:
-    """A root of what is left of a scatter matrix, without the directions that are only rounding."""
-    above, below = _doubts(count_left, count, mean, np.diagonal(scatter))
-    if np.linalg.eigvalsh(_ratio(left, np.sqrt(_outer(below, below))))[0] < -len(left):
-        raise ValueError("these rows were not among those: needs a positive semidefinite scatter")
-    scale = np.sqrt(above) * (np.diagonal(left) > above)
-    spreads, axes = np.linalg.eigh(_ratio(left, _outer(scale, scale)))
-    return np.sqrt(np.where(spreads > 1, spreads, 0))[:, None] * axes.T * scale
-
-
-def _merged_roots(first: Real, second: Real, gap: Real, mean: Real, *counts: float) -> Real:
-    """Chan's rule for the roots of two scatters. The second count is negative to subtract."""
-    weight = _ratio(counts[0] * counts[1], sum(counts))
-    if counts[1] >= 0:
-        return _pooled(1.0, first, 1.0, second, weight, gap[None])
-    whole = _gram(first)
-    left = whole - _gram(second) + weight * _outer(gap, gap)
-    return _pooled(1.0, _settled_root(left, sum(counts), counts[0], mean, whole))
-
-
-def _gram(root: Real) -> Real:
-    return root.T @ root
-
-
-def _pooled(*weights_and_systems: Real) -> Real:
-    """The triangular system with the same sum of squares, by Householder's QR.
-
-    LAPACK's tpqrt adds rows to a triangle in O(rows * size^2).
-    """
-    width = weights_and_systems[1].shape[1]
-    pooled, started = np.zeros((width, width), order="F"), False
-    for weight, given in zip(weights_and_systems[::2], weights_and_systems[1::2], strict=True):
-        if not weight or not given.size or not (given[0, 0] or given.any()):
-            continue
-        system = given if weight == 1 else np.sqrt(weight) * given
-        if started or len(system) > width:
-            pooled = scipy.linalg.lapack.dtpqrt(0, min(width, 8), pooled, system, overwrite_a=1)[0]
-        else:
-            triangular = scipy.linalg.bandwidth(system[:, : len(system)])[0] == 0
-            pooled[: len(system)] = system if triangular else np.linalg.qr(system, "r")
-        started = True
-    if started:
-        # What is left of a column that the earlier ones explain exactly is only rounding.
-        lengths = _column_lengths(pooled)
-        left = pooled.diagonal() * (
-            (np.abs(pooled.diagonal()) > 2e-15 * lengths) | np.isinf(lengths)
-        )
-        np.fill_diagonal(pooled, left)
-        pooled *= np.where(left < 0, -1.0, 1.0)[:, None]
-    return pooled
-
-
-def _column_lengths(matrix: Real) -> Real:
-    return np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
-
-
-def _centre_of(pooled: Real) -> Real:
-    """LAPACK solves with the triangle where it lies, inside the larger one."""
-    centre, singular = scipy.linalg.lapack.dtrtrs(pooled[:, :-1], pooled[:, -1], lda=len(pooled))
-    return centre[:-1] * np.nan if singular else centre[:-1]
-
-
-def _residuals(system: Real, vector: Real) -> Real:
-    return _squared_length(_apply(system[:, :-1], vector) - system[:, -1])
+def rows_with_scatter(scatter: Real, floor: Real) -> Real:
+    """A matrix A with A'A = scatter, less the directions that are below a floor for each entry."""
+    scale = np.sqrt(floor) * (diagonal(scatter) > floor)
+    spreads, axes = np.linalg.eigh(ratio(scatter, outer(scale, scale)))
+    return np.sqrt(np.where(spreads > 1, spreads, 0))[..., None] * axes.mT * scale[..., None, :]

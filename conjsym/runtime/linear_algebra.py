@@ -3,85 +3,108 @@
 import numpy as np
 import scipy
 
-from conjsym.runtime.formulas import _log_besseli
-from conjsym.runtime.values import Real, _where
+from conjsym.runtime.special import log_besseli
+from conjsym.runtime.values import Real, quietly, where
 
 
-def _lift(number: Real, rank: int) -> Real:
-    """Line numbers up with the vectors or matrices that they scale."""
-    return np.asarray(number)[(..., *[None] * rank)]
+def lift(number: Real, rank: int = 1) -> Real:
+    """Line a batch of numbers up with the vectors, or at rank 2 the matrices, that they scale."""
+    return number[(..., *[None] * rank)] if type(number) is np.ndarray else number
 
 
-def _stacked(*parts: Real) -> Real:
+def stack(*numbers: Real) -> Real:
+    """The vector with these entries. Each entry is contiguous, which long columns need."""
+    return np.moveaxis(np.array(np.broadcast_arrays(*numbers), float), 0, -1)
+
+
+def lowest(vector: Real) -> Real:
+    """The least entry. For one vector, argmin starts several times sooner than min."""
+    return vector[vector.argmin()] if vector.ndim == 1 else vector.min(axis=-1)
+
+
+def concatenate(*parts: Real) -> Real:
+    """Vectors, end to end."""
     if len({part.shape[:-1] for part in parts}) > 1:
         leading = np.broadcast_shapes(*(part.shape[:-1] for part in parts))
         parts = tuple(np.broadcast_to(part, (*leading, part.shape[-1])) for part in parts)
     return np.concatenate(parts, axis=-1)
 
 
-def _outer(a: Real, b: Real) -> Real:
+def diagonal(matrix: Real) -> Real:
+    return matrix.diagonal(0, -2, -1)
+
+
+def gram(root: Real) -> Real:
+    return root.mT @ root
+
+
+def outer(a: Real, b: Real) -> Real:
     return a[..., :, None] * b[..., None, :]
 
 
-def _apply(matrix: Real, vector: Real) -> Real:
+def matvec(matrix: Real, vector: Real) -> Real:
     return vector @ matrix.T if matrix.ndim == 2 else (matrix @ vector[..., None])[..., 0]
 
 
-def _solve(matrix: Real, vector: Real) -> Real:
+def solve(matrix: Real, vector: Real) -> Real:
     if matrix.ndim > 2:
         return np.linalg.solve(matrix, vector[..., None])[..., 0]
     return np.linalg.solve(matrix, vector.reshape(-1, len(matrix)).T).T.reshape(vector.shape)
 
 
-def _substituted(triangular: Real, vector: Real, lower: bool) -> Real:
+def solve_triangular(triangular: Real, vector: Real, lower: bool) -> Real:
     """The same for a triangular matrix, in O(size^2) a vector."""
     if triangular.ndim > 2:
-        return _solve(triangular, vector)
+        return solve(triangular, vector)
     # As X A' = B: BLAS is quicker with many vectors on that side.
     rows = vector.reshape(-1, len(triangular))
     solved = scipy.linalg.blas.dtrsm(1.0, triangular, rows, side=1, lower=lower, trans_a=1)
     return solved.reshape(vector.shape)
 
 
-def _whitened(covariance: Real, vector: Real) -> Real:
-    return _substituted(np.linalg.cholesky(covariance), vector, lower=True)
+def whitened(covariance: Real, vector: Real) -> Real:
+    return solve_triangular(np.linalg.cholesky(covariance), vector, lower=True)
 
 
-def _squared_length(vector: Real) -> Real:
+def squared_length(vector: Real) -> Real:
     return np.einsum("...i,...i->...", vector, vector)
 
 
-def _trace_of_solution(matrix: Real, other: Real) -> Real:
+def trace_of_solution(matrix: Real, other: Real) -> Real:
     """The trace of matrix^-1 other."""
     return np.trace(np.linalg.solve(matrix, other), axis1=-2, axis2=-1)
 
 
-def _log_diagonal(triangular: Real) -> Real:
-    return np.log(np.abs(np.diagonal(triangular, axis1=-2, axis2=-1))).sum(axis=-1)
+def log_diagonal(triangular: Real) -> Real:
+    return np.log(np.abs(diagonal(triangular))).sum(axis=-1)
 
 
-def _log_det(matrix: Real) -> Real:
-    return 2 * _log_diagonal(np.linalg.cholesky(matrix))
+def log_det(matrix: Real) -> Real:
+    return 2 * log_diagonal(np.linalg.cholesky(matrix))
 
 
-def _root(matrix: Real) -> Real:
+def upper_root(matrix: Real) -> Real:
     return np.linalg.cholesky(matrix).mT
 
 
-def _root_of_inverse(matrix: Real) -> Real:
+def root_of_inverse(matrix: Real) -> Real:
     """The upper triangular R with R'R = matrix^-1."""
-    upper = np.linalg.cholesky(matrix[::-1, ::-1])[::-1, ::-1]
-    return scipy.linalg.solve_triangular(upper, np.eye(len(upper)))
+    upper = np.linalg.cholesky(matrix[..., ::-1, ::-1])[..., ::-1, ::-1]
+    return np.triu(np.linalg.inv(upper))
 
 
-def _definiteness(matrix: Real) -> Real:
+def leverage(root: Real, vector: Real) -> Real:
+    """v' (R'R)^-1 v, for an upper triangular R."""
+    return squared_length(solve_triangular(root.mT, vector, lower=True))
+
+
+def definiteness(matrix: Real) -> Real:
     """Positive just if the matrix is positive definite by more than rounding."""
-    diagonal = np.diagonal(matrix, axis1=-2, axis2=-1)
-    scale = np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
-    return np.linalg.eigvalsh(matrix / _outer(scale, scale))[..., 0] - 1e-14 * matrix.shape[-1]
+    scale = np.sqrt(np.where(diagonal(matrix) > 0, diagonal(matrix), np.inf))
+    return np.linalg.eigvalsh(matrix / outer(scale, scale))[..., 0] - 1e-14 * matrix.shape[-1]
 
 
-def _entry_at(vector: Real, label: Real) -> Real:
+def entry_at(vector: Real, label: Real) -> Real:
     leading = np.broadcast_shapes(vector.shape[:-1], np.shape(label))
     index = np.broadcast_to(label, leading).astype(np.intp)[..., None]
     return np.take_along_axis(np.broadcast_to(vector, (*leading, vector.shape[-1])), index, -1)[
@@ -89,20 +112,21 @@ def _entry_at(vector: Real, label: Real) -> Real:
     ]
 
 
-def _direction(vector: Real) -> Real:
+def direction_of(vector: Real) -> Real:
     """Any direction will do for a vector of length 0."""
     length = np.linalg.norm(vector, axis=-1, keepdims=True)
     return np.where(length > 0, vector / (length + (length == 0)), np.arange(vector.shape[-1]) == 0)
 
 
-def _log_sphere(concentration: Real, size: int) -> Real:
+@quietly
+def log_sphere(concentration: Real, size: Real) -> Real:
     """log of the integral of exp(concentration * x[0]) over the unit sphere."""
     order = size / 2 - 1
     flat = -order * np.log(2) - scipy.special.gammaln(order + 1)
-    bent = _log_besseli(order, concentration) - order * np.log(concentration)
-    return size / 2 * np.log(2 * np.pi) + _where(concentration > 1e-8, bent, flat)
+    bent = log_besseli(order, concentration) - order * np.log(concentration)
+    return size / 2 * np.log(2 * np.pi) + where(concentration > 1e-8, bent, flat)
 
 
-def _log_multigamma(a: Real, size: int) -> Real:
-    terms = scipy.special.gammaln(_lift(a, 1) - np.arange(size) / 2)
+def log_multigamma(a: Real, size: Real) -> Real:
+    terms = scipy.special.gammaln(lift(a, 1) - np.arange(size) / 2)
     return size * (size - 1) / 4 * np.log(np.pi) + terms.sum(axis=-1)

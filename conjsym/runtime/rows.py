@@ -1,104 +1,189 @@
-"""Reducing a block of rows to totals, with weights and groups."""
+"""Reducing a block of rows, which lie along the first axis, with their weights and by group."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from conjsym.runtime.formulas import _ratio
-from conjsym.runtime.values import Real, _all
+from conjsym.runtime.likelihood import Formula
+from conjsym.runtime.linear_algebra import lift
+from conjsym.runtime.special import ratio
+from conjsym.runtime.values import Named, Real, is_finite
 
-_BLOCK = 1 << 17
-
-# BLAS sums a strip this short at once, where it would wake threads for a longer one.
-_STRIP = np.ones(1 << 13)
-
-
-def _sum_along(first: Real, second: Real = None) -> Real:
-    """The sum along the last axis of the products, or of the first alone."""
-    in_strips = first.ndim == 1 and len(first) and not len(first) % len(_STRIP)
-    if not in_strips or (second is not None and second.shape != first.shape):
-        return np.add.reduce(first if second is None else first * second, -1, float)
-    strips = _STRIP if second is None else second.reshape(-1, len(_STRIP))
-    return np.add.reduce(np.vecdot(first.reshape(-1, len(_STRIP)), strips))
+# BLAS takes a strip of so many entries at once, where it would wake threads for a longer one.
+_STRIP = 1 << 13
+_ONES = np.ones(_STRIP)
 
 
-class _Deviations(NamedTuple):
+class Deviations(NamedTuple):
     """From a point near the mean. Their own mean is the drift."""
 
-    plain: Real
-    weighted: Real
+    values: Real
     drift: Real
 
 
-class _Rows:
-    """A block of rows, which lie along the last axis. Reductions are weighted and by group."""
+@dataclass
+class Rows:
+    """Each reduction has the groups, if there are any, on its first axis."""
 
-    def __init__(
-        self, length: int, weights: Real = None, groups: Real = None, group_count: int = 0
-    ) -> None:
-        self.length, self.weights = length, weights
-        self.groups, self.group_count = groups, group_count
+    length: int
+    symbols: Named = field(default_factory=dict)
+    weights: Real = None
+    codes: Real = None
+    group_count: int = 0
+
+    def value(self, formula: Formula, rank: int = 0) -> Real:
+        """In each row. It is 0 in place of an infinity, in a row of no weight."""
+        if formula.column:
+            values = self.symbols[formula.column]
+        else:  # whole numbers could overflow
+            arguments = (self.symbols[name] for name in formula.names)
+            values = formula.function(*map(_not_unsigned, arguments))
+        if np.ndim(values) == rank:
+            values = np.broadcast_to(values, (self.length, *np.shape(values)))
+        if self.weights is None or is_finite(values):
+            return values
+        return np.where(lift(self.weights != 0, rank), values, 0.0)
+
+    def weighted(self, formula: Formula | None) -> Self:
+        if formula is None:
+            return self
+        factor = _not_unsigned(self.value(formula))
+        return replace(self, weights=factor if self.weights is None else factor * self.weights)
 
     def count(self) -> Real:
-        if self.groups is not None:
-            return self._by_group(1.0 if self.weights is None else self.weights)
-        return float(self.length) if self.weights is None else _sum_along(self.weights)
+        if self.codes is not None:
+            return self.tally(self.codes, self.group_count)
+        return float(self.length) if self.weights is None else _sum(self.weights)
 
-    def _by_group(self, values: Real) -> Real:
-        totals = np.zeros(self.group_count, getattr(values, "dtype", float))
-        np.add.at(totals, self.groups, values)
-        return totals.astype(float, copy=False)
-
-    def _total(self, values: Real, factor: Real = None) -> Real:
-        if self.groups is not None:
-            return self._by_group(values if factor is None else values * factor)
-        if factor is None and values.dtype.kind == "i":
-            return float(np.einsum("i->", values))  # a quicker loop than sum has
-        return _sum_along(values, factor)
+    def tally(self, labels: Real, size: int) -> Real:
+        """The weight of each label, whatever the rows' groups."""
+        totals = np.zeros(size)
+        np.add.at(totals, labels, 1.0 if self.weights is None else self.weights)
+        return totals
 
     def sum(self, values: Real) -> Real:
-        if getattr(values, "shape", ())[-1:] != (self.length,):
-            values = values + np.zeros(self.length)
-        total = self._total(values, self.weights)
-        if self.weights is None or _all(np.isfinite(total)):
-            return total
-        # A row of weight 0 adds nothing, even where its statistic is infinite.
-        return self._total(np.where(self.weights > 0, values, 0.0), self.weights)
+        if self.weights is not None:
+            values = values * lift(self.weights, values.ndim - 1)
+        if self.codes is None:
+            return _sum(values)
+        entries = values.shape[1:]
+        width = math.prod(entries)
+        places = self.codes if width == 1 else lift(self.codes * width) + np.arange(width)
+        totals = np.zeros(self.group_count * width, values.dtype)
+        np.add.at(totals, places.ravel(), values.ravel())
+        return totals.astype(float, copy=False).reshape(self.group_count, *entries)
 
     def extreme(self, pick: np.ufunc, values: Real, neutral: float) -> Real:
+        values = _not_unsigned(values)
         if self.weights is not None:
             values = np.where(self.weights > 0, values, neutral)
-        if self.groups is None:
-            return pick.reduce(values, axis=-1, initial=neutral)
+        if self.codes is None:
+            return pick.reduce(values, initial=neutral)
         result = np.full(self.group_count, neutral)
-        pick.at(result, self.groups, values)
+        pick.at(result, self.codes, values)
+        return result
+
+    def products(self, first: Real, second: Real) -> Real:
+        """The sum of the products of two numbers, or of the outer products of two vectors."""
+        if self.weights is None and self.codes is None:
+            return _products(first, second)
+        if first.ndim == 1:
+            return self.sum(first * second)
+        weighted = first if self.weights is None else first * lift(self.weights)
+        return self.by_group(lambda a, b: a.mT @ b, weighted, second)
+
+    def by_group(self, function: Callable[..., Real], *vectors: Real) -> Real:
+        """A square matrix from each group's vectors, to which rows of zeros make no difference.
+
+        Groups within a factor of two in length are padded to one, and go through together.
+        """
+        if self.codes is None:
+            return function(*vectors)
+        lengths = np.bincount(self.codes, minlength=self.group_count)
+        # NumPy sorts numbers of 16 bits by radix.
+        order = np.argsort(self.codes.astype(np.min_scalar_type(self.group_count)), kind="stable")
+        starts, classes = lengths.cumsum() - lengths, np.frexp(lengths)[1]
+        result = np.zeros((self.group_count, vectors[0].shape[1], vectors[0].shape[1]))
+        for each in np.unique(classes[lengths > 0]):
+            groups = np.flatnonzero(classes == each)
+            steps = np.arange(lengths[groups].max())
+            rows = order.take(lift(starts[groups]) + steps, mode="clip")
+            padding = steps >= lift(lengths[groups])
+            padded = [vector[rows] for vector in vectors]
+            for array in padded:
+                array[padding] = 0
+            result[groups] = function(*padded)
         return result
 
     def _less(self, values: Real, means: Real) -> Real:
-        if self.groups is not None:
-            return values - means[self.groups]
-        return values - (means[:, None] if getattr(means, "ndim", 0) else means)
+        return values - (means if self.codes is None else means[self.codes])
 
-    def _mean(self, values: Real, total: Real, weight: Real = None) -> Real:
+    def _mean(self, values: Real, total: Real) -> Real:
         """A second pass takes the rounding out, so that equal values do not deviate at all."""
-        mean = _ratio(self.sum(values if weight is None else weight * values), total)
-        rest = self._less(values, mean)
-        return mean + _ratio(self.sum(rest if weight is None else weight * rest), total)
+        total = lift(total, values.ndim - 1)
+        mean = ratio(self.sum(values), total)
+        return mean + ratio(self.sum(self._less(values, mean)), total)
 
-    def centre(self, values: Real, total: Real, weight: Real = None) -> tuple[Real, _Deviations]:
+    def centred(self, values: Real, total: Real) -> tuple[Real, Deviations]:
         """The mean, and the deviations. Of many rows that count alike, a few give the origin."""
-        if self.length > 4096 and self.weights is self.groups is weight is None:
-            origin = _Rows(256)._mean(values[..., :256], 256.0)
-            deviations = self._less(values, origin)
-            drift = _sum_along(deviations) / total
-            return origin + drift, _Deviations(deviations, deviations, drift)
-        mean = self._mean(values, total, weight)
-        deviations = self._less(values, mean)
-        weighted = deviations if weight is None else weight * deviations
-        return mean, _Deviations(deviations, weighted, 0.0)
+        if self.length > 1024 and self.weights is self.codes is None:
+            few = values[:: self.length // 128]
+            origin = Rows(len(few))._mean(few, len(few))
+            deviations = _less_each(values, origin)
+            drift = _sum(deviations) / total
+            return origin + drift, Deviations(deviations, drift)
+        mean = self._mean(values, total)
+        return mean, Deviations(self._less(values, mean), None)
 
-    def comoment(self, first: _Deviations, second: _Deviations) -> Real:
+    def comoment(self, first: Deviations, second: Deviations) -> Real:
         """The sum of the products of two deviations from their means."""
-        if self.weights is not None:
-            return self.sum(first.weighted * second.plain)
-        return self._total(first.weighted, second.plain) - self.length * first.drift * second.drift
+        total = self.products(first.values, second.values)
+        if first.drift is None:
+            return total
+        return total - self.length * np.multiply.outer(first.drift, second.drift)
+
+
+def _not_unsigned(values: Real) -> Real:
+    is_whole_array = type(values) is np.ndarray and values.dtype.kind == "u"
+    return values.astype(float) if is_whole_array else values
+
+
+def _in_strips(values: Real) -> tuple[Real, Real]:
+    """The rows in whole strips, on one more axis in front, and the rows that are left over."""
+    length = max(_STRIP // max(math.prod(values.shape[1:]), 1), 1)
+    whole = len(values) - len(values) % length
+    return values[:whole].reshape(-1, length, *values.shape[1:]), values[whole:]
+
+
+def _sum(values: Real) -> Real:
+    if values.dtype.kind == "u":
+        return np.einsum("i...->...", values).astype(float)  # a quicker loop than sum has
+    if values.size <= _STRIP or values.ndim > 2:
+        return np.add.reduce(values)
+    strips, rest = _in_strips(values)
+    ones = _ONES[: strips.shape[1]]
+    parts = np.vecdot(strips, ones) if values.ndim == 1 else ones @ strips
+    return np.add.reduce(parts) + np.add.reduce(rest)
+
+
+def _products(first: Real, second: Real) -> Real:
+    # Wide rows give BLAS enough work to be worth its threads.
+    if first.size <= _STRIP or first[0].size ** 2 > _STRIP // 8:
+        return first.T @ second
+    (a, a_rest), (b, b_rest) = _in_strips(first), _in_strips(second)
+    parts = np.vecdot(a, b) if first.ndim == 1 else a.mT @ b
+    return np.add.reduce(parts) + a_rest.T @ b_rest
+
+
+def _less_each(values: Real, origin: Real) -> Real:
+    """values - origin. NumPy is slow over short rows, so it is given a strip of them at a time."""
+    if values.ndim == 1 or not values.flags.c_contiguous:
+        return values - origin
+    result = np.empty(values.shape)
+    (strips, rest), (into, into_rest) = _in_strips(values), _in_strips(result)
+    np.subtract(strips, np.tile(origin, (strips.shape[1], 1)), into)
+    np.subtract(rest, origin, into_rest)
+    return result

@@ -10,8 +10,8 @@ from conjsym.algebra.arrays import Inverse
 from conjsym.integrals import families
 from conjsym.integrals.discrete_families import NEGATIVE_BINOMIAL
 from conjsym.integrals.match import Match
-from conjsym.priors.conjugate import ConjugatePrior
-from conjsym.priors.symbols import Hyperparameter
+from conjsym.prior.conjugate import ConjugatePrior
+from conjsym.prior.symbols import Hyperparameter
 from conjsym.report.document import (
     Call,
     Named,

@@ -6,7 +6,7 @@ from sympy import Symbol
 
 from conjsym.algebra.arrays import Dimension
 from conjsym.language.model import Model
-from conjsym.priors.symbols import Hyperparameter, Names
+from conjsym.prior.symbols import Hyperparameter, Names
 from conjsym.report.document import (
     Call,
     Inline,

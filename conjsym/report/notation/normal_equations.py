@@ -26,7 +26,7 @@ from conjsym.algebra.least_squares import (
     Root,
     RootOf,
 )
-from conjsym.priors.conjugate import ConjugatePrior
+from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.report.document import OverRows, Relation, define
 
 Equations = tuple[Expr, Expr, Expr]  # A'A, A'b and b'b, of the sum of squares |A v - b|^2

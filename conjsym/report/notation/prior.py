@@ -12,9 +12,9 @@ from conjsym.algebra.least_squares import Pooled, Precision
 from conjsym.integrals.array_families import MULTI_NORMAL
 from conjsym.integrals.match import Match
 from conjsym.integrals.total import exponentiate
-from conjsym.priors.chain import Numerical
-from conjsym.priors.conjugate import ConjugatePrior
-from conjsym.priors.symbols import Hyperparameter
+from conjsym.prior.chain import Numerical
+from conjsym.prior.conjugate import ConjugatePrior
+from conjsym.prior.symbols import Hyperparameter
 from conjsym.report.document import (
     Call,
     InOrder,

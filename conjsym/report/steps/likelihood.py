@@ -8,7 +8,7 @@ from sympy import Expr
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import LogMultiGamma, LogSphere, MultiGamma, OneHot, Sphere, rank_of
 from conjsym.algebra.text import merge_constant_logs, reading_order, text
-from conjsym.analysis.factorization import Term
+from conjsym.factorization.neyman import Term
 from conjsym.integrals.total import exponentiate
 from conjsym.report import summary
 from conjsym.report.document import (

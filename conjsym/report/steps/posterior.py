@@ -6,8 +6,9 @@ from sympy import Expr, S, Symbol
 from conjsym.algebra.arrays import Summed
 from conjsym.integrals import families
 from conjsym.integrals.match import Match
-from conjsym.priors.array_predictives import array_predictive
-from conjsym.priors.conjugate import ConjugatePrior
+from conjsym.posterior.array_predictive import array_predictive
+from conjsym.posterior.predictive import predictive_of
+from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.report import summary
 from conjsym.report.document import (
     Block,
@@ -171,7 +172,8 @@ def _predictive(notation: PriorNotation) -> Relation | None:
         subject = Call.of("", [x], [Summed(x)]) if law.given_total else x
         shown = tuple((name, e.xreplace(notation.fields)) for name, e in law.arguments.items())
         return Relation("~", (subject, Named(law.family, shown)))
-    return textbook_law(prior.predictive, notation, notation.fields) if prior.predictive else None
+    link = predictive_of(prior)
+    return textbook_law(link, notation, notation.fields) if link else None
 
 
 def evidence(notation: PriorNotation) -> Section:

@@ -1,6 +1,6 @@
 """The steps from a term that cannot split to the want of any finite update."""
 
-from conjsym.analysis.refutation import Obstruction
+from conjsym.refutation.arguments import Obstruction
 from conjsym.report.document import Paragraph, Section
 from conjsym.report.notation.letters import Notation
 from conjsym.report.prose import say

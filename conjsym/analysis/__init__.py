@@ -1,1 +1,0 @@
-"""From a Model to its Factorization, or to the Obstruction that rules one out."""

@@ -1,0 +1,1 @@
+"""The statistics as an aggregate query."""

@@ -1,0 +1,1 @@
+"""Neyman's factorization of a model, and what it identifies."""

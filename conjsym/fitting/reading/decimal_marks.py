@@ -1,0 +1,31 @@
+"""Refusing numbers whose decimal mark is in doubt."""
+
+import re
+from collections.abc import Sequence
+
+from conjsym.fitting.reading.cells import has_thousands
+from conjsym.fitting.reading.database import Database
+from conjsym.fitting.reading.sources import Source
+
+
+def require_clear_marks(database: Database, source: Source, headers: Sequence[str]) -> None:
+    """Beside decimal commas or semicolons, 1.234 may be a thousand and more."""
+    # This costs a pass, which files with no sign of a decimal comma are spared.
+    sign = r'"\s*[-+]?\d*,\d+\s*"' if source.delimiter == "," else r"\d,\d"
+    if source.delimiter != ";" and not re.search(sign, "\n".join(source.first_lines)):
+        return
+    cells = [source.cell(header) for header in headers]
+    commas = " OR ".join(f"contains({cell}, ',')" for cell in cells)
+    doubtful = [
+        f"CASE WHEN contains({c}, '.') THEN {has_thousands(f'TRIM({c})', '.')} END" for c in cells
+    ]
+    examples = (f"CASE WHEN {d} THEN TRIM({c}) END" for c, d in zip(cells, doubtful, strict=True))
+    [(has_commas, has_points, example)] = database.rows(
+        f"SELECT bool_or({commas}), bool_or({' OR '.join(f'NOT {d}' for d in doubtful)}), "
+        f"min(COALESCE({', '.join(examples)})) FROM {source.relation}"
+    )
+    if example and (has_commas or (source.delimiter == ";" and not has_points)):
+        raise ValueError(
+            f"{source.name} has {'decimal commas' if has_commas else 'semicolons'}, so the "
+            f"point in {example!r} may mark thousands: give --decimal , or --decimal ."
+        )

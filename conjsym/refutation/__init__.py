@@ -1,0 +1,1 @@
+"""Arguments that no sufficient statistic of fixed dimension exists."""

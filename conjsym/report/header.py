@@ -1,0 +1,50 @@
+"""What a generated module opens with: its prior and its posterior, in its own field names."""
+
+from conjsym.algebra import functions as fn
+from conjsym.prior.conjugate import ConjugatePrior
+from conjsym.report.document import Block, Call, Document, InOrder, Relation, Section, define, shows
+from conjsym.report.notation.laws import law
+from conjsym.report.notation.prior import PriorNotation
+from conjsym.report.prose import joined, say
+from conjsym.report.summary import stacking, textbook_update
+
+
+def header_of(prior: ConjugatePrior) -> Document:
+    notation, model = PriorNotation(prior), prior.model
+    before: list[Block] = [*stacking(model)]
+    if prior.textbook:
+        before.append(
+            shows(*(law(link, notation.fields, model.parameters) for link in prior.chain.links))
+        )
+        after = textbook_update(notation)
+    else:
+        density = Call.of("p", model.parameters, ())
+        before.append(
+            shows(define(density, notation.product(prior.integrand.log_kernel) / notation["K"]))
+        )
+        before.append(say("where {K} makes the total 1.", K=notation["K"]))
+        after = _merging(notation)
+    sections = (
+        Section("The prior", tuple(before)),
+        Section(f"The posterior, after {notation['m']} more observations", tuple(after)),
+    )
+    return Document("", model.text, sections, False, tuple(model.space), model.columns)
+
+
+def _merging(notation: PriorNotation) -> list[Block]:
+    """The fields are the statistics of imagined rows, which those of real ones join."""
+    summary, updates = notation.prior.summary, []
+    for field, new in notation.observed.items():
+        extreme = summary.extremes.get(field)
+        both = (
+            (fn.Greatest if extreme.greatest else fn.Least)(field, new)
+            if extreme
+            else InOrder(field, new)
+        )
+        updates.append(Relation("->", (field, both)))
+    blocks: list[Block] = [shows(*updates)]
+    if centred := [field for field in summary.fields if field not in notation.observed]:
+        blocks.append(
+            say("{fields} are pooled with those of the observations.", fields=joined(centred))
+        )
+    return blocks

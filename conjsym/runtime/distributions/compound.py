@@ -1,0 +1,140 @@
+"""Distributions of a function of the parameters, or given them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from conjsym.runtime.distributions.expectation import (
+    Nodes,
+    Pick,
+    central,
+    converge_inside_bounds,
+    expect,
+    run_on_nodes,
+)
+from conjsym.runtime.distributions.finite import count_below, entry_of
+from conjsym.runtime.distributions.mixture import Averaged
+from conjsym.runtime.distributions.univariate import Discrete, Distribution
+from conjsym.runtime.values import Real, quietly, where
+
+
+@dataclass
+class Compound(Averaged):
+    """A distribution whose arguments are random: `given` picks them and returns it."""
+
+    given: Callable[[Pick], Any]
+    exact_logpdf: Callable[[Real], Real] | None = None
+    _rules: dict[tuple[int, int, bool], tuple[Any, Real, Real, int]] = field(
+        default_factory=dict, repr=False
+    )
+
+    @quietly
+    def _rule(self, level: int, ndim: int, inner: bool = False) -> tuple[Any, Real, Real, int]:
+        if (level, ndim, inner) not in self._rules:
+            self._rules[level, ndim, inner] = run_on_nodes(self.given, level, ndim, inner)
+        return self._rules[level, ndim, inner]
+
+    def _average(self, of: Callable[[Any], Real], x: Real = 0.0, floor: float = 0.0) -> Real:
+        ndim = max(np.ndim(x), self._ndim)
+
+        def at_level(level: int, inner: bool) -> tuple[Real, Real, Real, int]:
+            part, log_weights, rim, depth = self._rule(level, ndim, inner)
+            return of(part) + floor, log_weights, rim, depth
+
+        return converge_inside_bounds(at_level) - floor
+
+    @cached_property
+    def _ndim(self) -> int:
+        return np.ndim(self._centre())
+
+    def support(self) -> tuple[Real, Real]:
+        part, log_weights, _, depth = self._rule(0, self._ndim)
+        low, high, _ = np.broadcast_arrays(*part.support(), log_weights)
+        return np.nanmin(low, tuple(range(depth))), np.nanmax(high, tuple(range(depth)))
+
+    @quietly
+    def logpdf(self, x: Real) -> Real:
+        if self.exact_logpdf:
+            return self.exact_logpdf(x)
+        return np.log(self._average(lambda part: part.pdf(x), x))
+
+    def cdf(self, x: Real) -> Real:
+        # The floor asks for absolute accuracy: a tail of 1e-200 need not settle to eight digits.
+        return np.clip(self._average(lambda part: part.cdf(x), x, floor=1e-2), 0, 1)
+
+    def sf(self, x: Real) -> Real:
+        return np.clip(self._average(lambda part: part.sf(x), x, floor=1e-2), 0, 1)
+
+    def _by_entry(self) -> None:
+        return None
+
+    def _centre(self) -> Real:
+        return self.given(central)._centre()
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        return self.given(lambda distribution: distribution._draw(shape, rng))._draw(shape, rng)
+
+    def _nodes(self, level: int, ndim: int) -> Nodes:
+        *rule, depth = run_on_nodes(lambda pick: pick(self.given(pick)), level, ndim)
+        return Nodes(*(a.reshape(-1, *a.shape[depth:]) for a in np.broadcast_arrays(*rule)))
+
+
+class CompoundCounts(Compound, Discrete):
+    """The same, of a whole number."""
+
+
+@dataclass
+class Sampled(Distribution):
+    """Any function of the parameters.
+
+    Its moments are by quadrature. Its probabilities come from 400,000 draws with a fixed seed,
+    so their standard error is at most 0.0008.
+    """
+
+    value: Callable[[Pick], Real]
+    has_atoms = True
+
+    @cached_property
+    def _draws(self) -> Real:
+        shape = (400_000, *np.shape(self._centre()))
+        return np.sort(self._draw(shape, np.random.default_rng(0)), axis=0)
+
+    def support(self) -> tuple[Real, Real]:
+        return self._draws[0], self._draws[-1]
+
+    def logpdf(self, x: Real) -> Real:
+        raise ValueError("this quantity has no density in closed form: use cdf, ppf or rvs")
+
+    def cdf(self, x: Real) -> Real:
+        return count_below(self._draws, x) / len(self._draws)
+
+    def sf(self, x: Real) -> Real:
+        return 1 - self.cdf(x)
+
+    def ppf(self, q: Real) -> Real:
+        index = np.clip(np.multiply(q, len(self._draws)), 0, len(self._draws) - 1)
+        found = entry_of(self._draws, np.intp(index + np.zeros(self._draws.shape[1:])))
+        return where(np.abs(np.subtract(q, 0.5)) <= 0.5, found, np.nan)
+
+    def isf(self, q: Real) -> Real:
+        return self.ppf(np.subtract(1, q))
+
+    def mean(self) -> Real:
+        return expect(self.value, np.ndim(self._centre()))
+
+    def var(self) -> Real:
+        mean = self.mean()
+        spread = expect(lambda pick: (self.value(pick) - mean) ** 2, np.ndim(mean))
+        return where(np.isfinite(mean), spread, np.abs(mean))
+
+    def _by_entry(self) -> None:
+        return None
+
+    def _centre(self) -> Real:
+        return self.value(central)
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        return self.value(lambda distribution: distribution._draw(shape, rng))

@@ -1,0 +1,284 @@
+"""Sums of squares that do not cancel: means, and the scatter about them or its triangular root."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import combinations, combinations_with_replacement
+from typing import Any, cast
+
+import numpy as np
+
+from conjsym.runtime.accumulators import Accumulator, Sum, Total, Totals
+from conjsym.runtime.conditions import Conditions, at_most
+from conjsym.runtime.fields import Field, Matrix, Root
+from conjsym.runtime.least_squares import pooled, rows_with_scatter, sound_root
+from conjsym.runtime.likelihood import Formula
+from conjsym.runtime.linear_algebra import concatenate, diagonal, gram, lift, outer, stack
+from conjsym.runtime.rows import Rows
+from conjsym.runtime.special import ratio
+from conjsym.runtime.values import Named, Real, as_real, everywhere, where
+
+
+def _rounding(total_left: Real, total: Real, mean: Real, squares: Real) -> tuple[Real, Real]:
+    """How far above 0, and how far below, rounding may leave these squares after a subtraction.
+
+    Above, it is the rounding of one step, since more may be real. Below, or with no rows left,
+    it is generous enough for many steps, which can only let a mistaken subtraction pass.
+    """
+
+    def from_shift(shift: Real) -> Real:
+        return shift * (2 * abs(total * squares) ** 0.5 + total * shift)
+
+    below = 1e-3 * squares + from_shift(1e-9 * (abs(mean) + 1))
+    at_the_end = (total_left <= 1e-12 * total) * (below + 2 * squares * (total <= 1))
+    return 4e-15 * squares + from_shift(4e-16 * abs(mean)) + at_the_end, below
+
+
+def _settled_rows(left: Real, total_left: Real, total: Real, mean: Real, scatter: Real) -> Real:
+    """A root of what is left of a scatter matrix, without the directions that are only rounding."""
+    above, below = _rounding(lift(total_left), lift(total), mean, diagonal(scatter))
+    least = np.linalg.eigvalsh(ratio(left, np.sqrt(outer(below, below))))[..., 0]
+    if not everywhere(least >= -left.shape[-1]):
+        raise ValueError("these rows were not among those: needs a positive semidefinite scatter")
+    return rows_with_scatter(left, above)
+
+
+def squares_from_sd(count: Real, name: str, sd: Any) -> Real:
+    sd = as_real(name, sd)
+    if np.any(sd < 0):
+        raise ValueError(f"a standard deviation cannot be negative, as {sd} is")
+    return np.maximum(count - 1, 0) * sd**2
+
+
+class _Centred(Accumulator):
+    """Its fields are some means and then the spread about them. A row weighs what `weight` sums."""
+
+    is_sequential = False
+
+    def __init__(self, functions: Iterable[Callable[..., Real]], weight: Sum | None) -> None:
+        self.formulas = list(map(Formula, functions))
+        self.weight, self._weighing = weight, weight.formula if weight else None
+
+    def __iter__(self) -> Iterator[Total]:
+        return iter(self.fields)
+
+    @property
+    def summed(self) -> list[str]:
+        return [] if self.weight else [formula.column for formula in self.formulas]
+
+    def total(self, totals: Totals) -> Real:
+        return totals[self.weight.index if self.weight else 0]
+
+    def _if_weighed(self, value: Real, rank: int, symbols: Named) -> Real:
+        if self._weighing is None:
+            return value
+        return where(lift(self._weighing(symbols) != 0, rank), value, 0.0)
+
+    def _pooling(self, means: Sequence[Total], first: Totals, second: Totals) -> Any:
+        """Chan's rule: the new means, their gaps, and the weight of the gaps' products."""
+        share = ratio(self.total(second), self.total(first) + self.total(second))
+        gaps = [second[mean.index] - first[mean.index] for mean in means]
+        new = [
+            first[m.index] + lift(share, m.rank) * gap for m, gap in zip(means, gaps, strict=True)
+        ]
+        return new, gaps, self.total(first) * share
+
+    def _negated(self, totals: Totals) -> list[Real]:
+        negated = list(totals)
+        negated[self.weight.index if self.weight else 0] = -self.total(totals)
+        return negated
+
+
+class _Squares(Total):
+    """The squared deviations of one number, which may be given as a standard deviation."""
+
+    accumulator: "Moments"
+
+    def __set_name__(self, owner: type, attribute: str) -> None:
+        super().__set_name__(owner, attribute)
+        self.alternative = self.name.replace("ss", "sd", 1)
+
+    def _from_alternative(self, given: Named) -> Real:
+        weight = self.accumulator.weight
+        count = given[weight.name] if weight else next(iter(given.values()))
+        return squares_from_sd(as_real("count", count), self.alternative, given[self.alternative])
+
+
+class Moments(_Centred):
+    """Each function's mean, and then for each pair the sum of the products of their deviations.
+
+    With a `shape`, the one function is a vector, and the products are outer ones.
+    """
+
+    def __init__(
+        self, *functions: Callable[..., Real], weight: Sum | None = None, shape: Field | None = None
+    ) -> None:
+        super().__init__(functions, weight)
+        self._rank = 1 if shape else 0
+        self._means = [Total(self, shape) for _ in functions]
+        self._pairs = {
+            (i, j): Total(self, Matrix(shape.size, shape.extra))
+            if shape
+            else (_Squares if i == j else Total)(self)
+            for i, j in combinations_with_replacement(range(len(functions)), 2)
+        }
+        self.fields = [*self._means, *self._pairs.values()]
+
+    def of_row(self, symbols: Named) -> Sequence[Real]:
+        means = [self._if_weighed(f(symbols), self._rank, symbols) for f in self.formulas]
+        if self._rank:
+            return means[0].copy(), np.zeros(means[0].shape + means[0].shape[-1:])
+        return *means, *[0.0] * len(self._pairs)
+
+    def of_rows(self, rows: Rows, earlier: Totals) -> Sequence[Real]:
+        rows, total = rows.weighted(self._weighing), self.total(earlier)
+        centred = (rows.centred(rows.value(f, self._rank), total) for f in self.formulas)
+        means, deviations = zip(*centred, strict=True)
+        spreads = [rows.comoment(deviations[i], deviations[j]) for i, j in self._pairs]
+        return *means, *((s + s.mT) / 2 if self._rank else s for s in spreads)
+
+    def merged(self, first: Totals, second: Totals) -> Sequence[Real]:
+        means, gaps, weight = self._pooling(self._means, first, second)
+        for (i, j), each in self._pairs.items():
+            between = (
+                lift(weight, 2) * outer(gaps[i], gaps[j])
+                if self._rank
+                else weight * gaps[i] * gaps[j]
+            )
+            means.append(first[each.index] + second[each.index] + between)
+        return cast(list[Real], means)
+
+    def scaled(self, totals: Totals, factor: Real) -> Sequence[Real]:
+        spreads = (lift(factor, each.rank) * totals[each.index] for each in self._pairs.values())
+        return *(totals[mean.index] for mean in self._means), *spreads
+
+    def without(self, whole: Totals, part: Totals, emptied: Real) -> Sequence[Real]:
+        negated = self._negated(part)
+        for each in self._pairs.values():
+            negated[each.index] = -part[each.index]
+        merged, count = self.merged(whole, negated), len(self._means)
+        means = [where(lift(~emptied, self._rank), mean, 0 * mean) for mean in merged[:count]]
+        left = dict(zip(self._pairs, merged[count:], strict=True))
+        totals = self.total(whole) - self.total(part), self.total(whole)
+        for i, mean in enumerate(self._means):
+            before = whole[mean.index], whole[self._pairs[i, i].index]
+            if self._rank:
+                left[i, i] = gram(_settled_rows(left[i, i], *totals, *before))
+            elif not everywhere((left[i, i] > 1e-3 * before[1]) & ~emptied):
+                above, below = _rounding(*totals, *before)
+                left[i, i] = where((left[i, i] <= above) & (left[i, i] >= -below), 0.0, left[i, i])
+        for i, j in combinations(range(count), 2):
+            bound = np.sqrt(np.abs(left[i, i] * left[j, j]))
+            left[i, j] = np.clip(left[i, j], -bound, bound)
+        return *means, *left.values()
+
+    def conditions(self, totals: Totals, count: str) -> Conditions:
+        for (i, j), each in self._pairs.items():
+            yield each.is_zero_without_rows(totals, count)
+            spread = totals[each.index]
+            if self._rank:
+                least = np.linalg.eigvalsh(spread)[..., 0]
+                yield (
+                    least >= -1e-8 * diagonal(spread).sum(-1),
+                    f"{each.name} positive semidefinite",
+                )
+            elif i == j:
+                yield spread >= 0, f"{each.name} >= 0"
+            else:
+                first, second = self._pairs[i, i], self._pairs[j, j]
+                bound = totals[first.index] * totals[second.index]
+                yield at_most(spread**2, bound), f"{each.name}^2 <= {first.name}*{second.name}"
+
+
+class LeastSquares(_Centred):
+    """The mean of a design vector with the response after it, and their scatter's triangular root.
+
+    `entries` names those numbers, or gives the constant ones. The statistics may then be given as
+    SQL has them too: mean_t, ss_t, sp_t_y and so on.
+    """
+
+    def __init__(
+        self,
+        design: Callable[..., Real],
+        response: Callable[..., Real],
+        *,
+        shape: Field,
+        weight: Sum | None = None,
+        entries: Sequence[str | float] = (),
+    ) -> None:
+        super().__init__([design, response], weight)
+        self.entries = entries
+        self.fields = self._mean, self._root = [
+            Total(self, shape),
+            Total(self, Root(shape.size, shape.extra)),
+        ]
+
+    def of_row(self, symbols: Named) -> Sequence[Real]:
+        design, response = (formula(symbols) for formula in self.formulas)
+        row = self._if_weighed(concatenate(design, np.asarray(response)[..., None]), 1, symbols)
+        return row, np.zeros(row.shape + row.shape[-1:])
+
+    def of_rows(self, rows: Rows, earlier: Totals) -> Sequence[Real]:
+        """By Cholesky's method where that keeps its digits, else by QR."""
+        rows = rows.weighted(self._weighing)
+        design, response = rows.value(self.formulas[0], 1), rows.value(self.formulas[1])
+        mean, deviations = rows.centred(concatenate(design, lift(response)), self.total(earlier))
+        if rows.codes is None and rows.length > len(mean):
+            if (root := sound_root(rows.comoment(deviations, deviations))) is not None:
+                return mean, root
+        values = deviations.values - (0 if deviations.drift is None else deviations.drift)
+        if rows.weights is not None:
+            values *= lift(np.sqrt(rows.weights))
+        return mean, rows.by_group(pooled, values)
+
+    def merged(self, first: Totals, second: Totals) -> Sequence[Real]:
+        [mean], [gap], weight = self._pooling([self._mean], first, second)
+        index = self._root.index
+        return mean, pooled(first[index], second[index], gap[..., None, :], weights=(1, 1, weight))
+
+    def scaled(self, totals: Totals, factor: Real) -> Sequence[Real]:
+        return totals[self._mean.index], lift(np.sqrt(factor), 2) * totals[self._root.index]
+
+    def without(self, whole: Totals, part: Totals, emptied: Real) -> Sequence[Real]:
+        [mean], [gap], weight = self._pooling([self._mean], whole, self._negated(part))
+        scatter = gram(whole[self._root.index])
+        left = scatter - gram(part[self._root.index]) + lift(weight, 2) * outer(gap, gap)
+        totals = self.total(whole) - self.total(part), self.total(whole)
+        root = pooled(_settled_rows(left, *totals, whole[self._mean.index], scatter))
+        return where(lift(~emptied), mean, 0 * mean), root
+
+    def conditions(self, totals: Totals, count: str) -> Conditions:
+        yield self._root.is_zero_without_rows(totals, count)
+
+    def in_query(self) -> Named:
+        varying = [u for u in self.entries if isinstance(u, str)]
+        pairs = combinations_with_replacement(sorted(varying), 2)
+        spreads = [f"ss_{u}" if u == v else f"sp_{u}_{v}" for u, v in pairs]
+        return dict.fromkeys([*(f"mean_{u}" for u in varying), *spreads], 0.0) or super().in_query()
+
+    def take_moments(self, given: Named) -> None:
+        """Replace the moments of the entries, among a constructor's keywords, with the fields."""
+        if given[self._mean.name] is not None and given[self._root.name] is not None:
+            return
+        count = as_real(
+            "count", given[self.weight.name] if self.weight else next(iter(given.values()))
+        )
+
+        def taken(*names: str) -> Real:
+            for name in (name for name in names if name in given):
+                value = given.pop(name)
+                is_sd = name.startswith("sd_")
+                return squares_from_sd(count, name, value) if is_sd else as_real(name, value)
+            raise TypeError(f"give {self._mean.name} and {self._root.name}, or else {names[0]}")
+
+        means = [
+            taken(f"mean_{u}") if isinstance(u, str) else u * (count > 0) for u in self.entries
+        ]
+        scatter = np.zeros((*np.broadcast(*means[:32]).shape, len(means), len(means)))
+        varying = [(i, u) for i, u in enumerate(self.entries) if isinstance(u, str)]
+        for (i, u), (j, v) in combinations_with_replacement(varying, 2):
+            names = (f"ss_{u}", f"sd_{u}") if i == j else (f"sp_{u}_{v}", f"sp_{v}_{u}")
+            scatter[..., i, j] = scatter[..., j, i] = taken(*names)
+        rows = rows_with_scatter(scatter, 4e-15 * np.abs(diagonal(scatter)))
+        scale = np.sqrt(np.abs(diagonal(scatter)))
+        if not everywhere(np.abs(gram(rows) - scatter) <= 1e-8 * outer(scale, scale)):
+            raise ValueError("no rows have these statistics: needs a positive semidefinite scatter")
+        given |= {self._mean.name: stack(*means), self._root.name: pooled(rows)}

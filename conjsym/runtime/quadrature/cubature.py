@@ -1,0 +1,210 @@
+"""Two or three variables without a closed form: the trapezoid rule around each peak."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from conjsym.runtime.distributions.univariate import Distribution
+from conjsym.runtime.quadrature.charts import log_chart_slope, not_falling_off, to_line
+from conjsym.runtime.quadrature.panels import Numerical
+from conjsym.runtime.quadrature.surface import Surface
+from conjsym.runtime.special import log_sum_exp
+from conjsym.runtime.values import Real
+
+
+def _widened(cells: Real) -> Real:
+    """Each cell as the greatest of itself and those that touch it."""
+    for axis in range(cells.ndim):
+        narrow = cells.swapaxes(0, axis)
+        wide = narrow.copy("K")
+        np.maximum(wide[1:], narrow[:-1], out=wide[1:])
+        np.maximum(wide[:-1], narrow[1:], out=wide[:-1])
+        cells = wide.swapaxes(0, axis)
+    return cells
+
+
+class _Patch:
+    """The trapezoid rule around one peak, on axes that are stretched by sinh.
+
+    The first axis moves one variable alone, so the other axes sum to its marginal density.
+    """
+
+    def __init__(self, surface: Surface, peak: int, first: int) -> None:
+        self.surface, self.peak, size = surface, peak, len(surface.bounds)
+        self.centre, covariance = surface.peaks[peak]
+        order = (np.arange(size) + first) % size
+        self.frame = np.linalg.cholesky(covariance[order][:, order])[order.argsort()].T
+        self.log_volume = np.log(self.frame[np.arange(size), order]).sum()
+        noise = 25 * surface.measure(self.centre)[1]
+        self.extents, self.step = self._reach(), 0.125 if size == 2 else 0.25
+        while True:
+            self.axes = self.axes_at(self.step)
+            heights = self._heights()
+            self.logs = np.fmax(heights, -np.inf) + size * np.log(self.step)
+            self.log_total = log_sum_exp(self.logs)
+            coarse = log_sum_exp(self.logs[(slice(None, None, 2),) * size]) + size * np.log(2)
+            if abs(coarse - self.log_total) < (1e-6 if size == 2 else 1e-4) + noise < 0.1:
+                break
+            if heights.size << size > 3e7:
+                raise ValueError("the normalizer could not be computed to its promised accuracy")
+            self.step /= 2
+        kept = np.zeros(heights.shape, bool)
+        kept[(slice(1, -1),) * size] = ~_widened(np.isnan(heights))[(slice(1, -1),) * size]
+        if log_sum_exp(self.logs[~kept]) > self.log_total - 15:  # mass at the edge of the known
+            raise not_falling_off(surface.log_kernel, None)
+
+    def _reach(self) -> list[tuple[float, float]]:
+        """How far each axis must run for the height to become negligible."""
+        limits = np.floor(2 * np.arcsinh(230 / np.abs(self.frame).max(axis=1))) / 2
+        self.extents = [(-limit, limit) for limit in limits]
+        axes = self.axes_at(0.5)
+        heights = np.fmax(self.on_grid(axes), -np.inf)
+        self._coarse = axes, heights > heights.max() - 100
+        alive = np.nonzero(self._coarse[1])
+        return [
+            (axis[max(held.min() - 1, 0)], axis[min(held.max() + 1, len(axis) - 1)])
+            for axis, held in zip(axes, alive, strict=True)
+        ]
+
+    def _heights(self) -> Real:
+        """The grid. A concave kernel's mass is in one piece, so cells far from it are skipped."""
+        if self.surface.concave and len(self.axes) == 2:
+            axes, alive = self._coarse
+            nearest = [
+                np.rint(2 * (fine - coarse[0])).astype(int)
+                for fine, coarse in zip(self.axes, axes, strict=True)
+            ]
+            wanted = _widened(alive)[nearest[0]][:, nearest[1]]
+            heights = self._at_cells(self.axes, wanted)
+            if not (heights[_widened(~wanted)] > np.fmax.reduce(heights, None) - 60).any():
+                return heights
+        return self.on_grid(self.axes)
+
+    def _at_cells(self, axes: Sequence[Real], wanted: Real) -> Real:
+        heights = np.full(wanted.shape, -np.inf)
+        if wanted.any():
+            at = zip(axes, np.nonzero(wanted), strict=True)
+            heights[wanted] = self.height([axis[i] for axis, i in at])
+        return heights
+
+    def axes_at(self, step: float) -> list[Real]:
+        return [np.arange(low, high + step / 2, step) for low, high in self.extents]
+
+    def line(self, ts: Sequence[Real]) -> Real:
+        # Built with the variables first, so that each is contiguous and the loops are long.
+        steps = [np.sinh(t) for t in ts]
+        entries = [
+            sum((weight * step for weight, step in zip(column, steps, strict=True)), start)
+            for start, column in zip(self.centre, self.frame.T, strict=True)
+        ]
+        return np.moveaxis(np.array(entries), 0, -1)
+
+    def height(self, ts: Sequence[Real]) -> Real:
+        v = self.line(ts)
+        height = self.surface.measure(v)[0] + sum(np.log(np.cosh(t)) for t in ts) + self.log_volume
+        if len(self.surface.peaks) == 1:
+            return height
+        # The peaks share each point between them, the nearest taking nearly all of it.
+        claims = [
+            -6 * np.log1p(((v - place) @ np.linalg.inv(covariance) * (v - place)).sum(axis=-1))
+            for place, covariance in self.surface.peaks
+        ]
+        return height + claims[self.peak] - log_sum_exp(np.array(claims), 0)
+
+    def on_grid(self, axes: Sequence[Real]) -> Real:
+        rows = 1 + 200_000 // math.prod(map(len, axes[1:]))
+        slabs = (axes[0][start : start + rows] for start in range(0, len(axes[0]), rows))
+        return np.concatenate([self.height(np.ix_(slab, *axes[1:])) for slab in slabs])
+
+    def nodes(self, level: int) -> tuple[Real, Real, Real]:
+        step = 2 * self.step / 2**level
+        axes = self.axes_at(step)
+        if level < 2:
+            logs = self.logs[(slice(None, None, 2 - level),) * len(axes)]
+        else:
+            logs = np.fmax(self.on_grid(axes), -np.inf) + len(axes) * np.log(self.step)
+        depth = np.min(
+            np.broadcast_arrays(*np.ix_(*(np.minimum(a - a[0], a[-1] - a) for a in axes))), 0
+        )
+        logs = logs + len(axes) * np.log(step / self.step)
+        rim = np.select([depth == 0, depth == step], [2, 1])
+        return self.line(np.ix_(*axes)).reshape(-1, len(axes)), logs.ravel(), rim.ravel()
+
+    @cached_property
+    def _worth_evaluating(self) -> Real:
+        """The cells near any that counts in its slice. The remote ones are the costly ones."""
+        best = self.logs.max(axis=tuple(range(1, self.logs.ndim)), keepdims=True)
+        return _widened(self.logs > np.maximum(best - 30, self.log_total - 110))
+
+    def log_marginal(self, v: Real, first: int) -> Real:
+        t = np.arcsinh((v - self.centre[first]) / self.frame[0, first])
+        inside, result = (
+            (t >= self.extents[0][0]) & (t <= self.extents[0][1]),
+            np.full(t.shape, -np.inf),
+        )
+        if inside.any():
+            rows = np.rint((t[inside] - self.axes[0][0]) / self.step).astype(int)
+            heights = self._at_cells([t[inside], *self.axes[1:]], self._worth_evaluating[rows])
+            logs = np.fmax(heights, -np.inf)
+            result[inside] = log_sum_exp(logs.reshape(len(logs), -1), 1)
+        return (
+            result
+            + (len(self.axes) - 1) * np.log(self.step)
+            - np.log(self.frame[0, first] * np.cosh(t))
+        )
+
+    def draw(self, count: int, rng: Any) -> Real:
+        """Rejection sampling, under a roof over each cell that its neighbours set."""
+        roof = _widened(self.logs).ravel() + 0.1
+        chances, kept = np.exp(roof - log_sum_exp(roof)), np.empty((0, len(self.axes)))
+        while len(kept) < count:
+            cells = rng.choice(len(roof), min(3 * count + 10, 500_000), p=chances)
+            at = np.unravel_index(cells, self.logs.shape)
+            ts = [
+                a[i] + self.step * (rng.random(len(cells)) - 0.5)
+                for a, i in zip(self.axes, at, strict=True)
+            ]
+            margin = self.height(ts) + len(ts) * np.log(self.step) - roof[cells]
+            kept = np.concatenate(
+                [kept, self.line(ts)[margin > -rng.standard_exponential(len(cells))]]
+            )
+        return kept[:count]
+
+
+class Grid:
+    """Two or three variables: a patch for each peak."""
+
+    error = 0.0
+
+    def __init__(self, surface: Surface) -> None:
+        self.surface, self.patches = (
+            surface,
+            [_Patch(surface, i, 0) for i in range(len(surface.peaks))],
+        )
+        self.log_total = log_sum_exp(np.array([patch.log_total for patch in self.patches]))
+
+    def nodes(self, level: int) -> list[Real]:
+        return [
+            np.concatenate(part)
+            for part in zip(*(p.nodes(level) for p in self.patches), strict=True)
+        ]
+
+    def draw(self, count: int, rng: Any) -> Real:
+        shares = np.exp([patch.log_total - self.log_total for patch in self.patches])
+        counts = rng.multinomial(count, shares / shares.sum())
+        draws = [patch.draw(n, rng) for patch, n in zip(self.patches, counts, strict=True)]
+        return rng.permutation(np.concatenate(draws))
+
+    def marginal(self, first: int) -> Distribution:
+        patches = [_Patch(self.surface, p.peak, first) if first else p for p in self.patches]
+        bounds = self.surface.bounds[first]
+
+        def log_kernel(x: Real) -> tuple[Real, Real]:
+            logs = np.array([patch.log_marginal(to_line(x, *bounds), first) for patch in patches])
+            return log_sum_exp(logs, 0), -np.nan_to_num(log_chart_slope(x, *bounds))
+
+        noise = 25 * self.surface.measure(patches[0].centre)[1]
+        return Numerical(log_kernel, *bounds, tolerance=1e-6 + noise).checked()

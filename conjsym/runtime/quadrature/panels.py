@@ -1,0 +1,318 @@
+"""A distribution of one real variable, from its log kernel alone."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from conjsym.runtime.distributions.expectation import Nodes
+from conjsym.runtime.distributions.finite import count_below, entry_of, in_front
+from conjsym.runtime.distributions.univariate import Distribution
+from conjsym.runtime.quadrature.charts import (
+    LogKernel,
+    from_line,
+    log_chart_slope,
+    not_falling_off,
+    summed_terms,
+    to_line,
+)
+from conjsym.runtime.values import Real, as_floats, quietly, where
+
+_ABSCISSAE, _GAUSS_WEIGHTS = legendre.leggauss(10)
+
+
+# From a function's values at the abscissae to its Legendre coefficients.
+_TO_SERIES = np.linalg.inv(legendre.legvander(_ABSCISSAE, 9))
+
+
+# A log density this far below the peak is 0 as a float.
+_UNDERFLOW = -750
+
+
+class _Fit(NamedTuple):
+    """A density on the line: a polynomial on each panel, and an exponential beyond each end."""
+
+    edges: Real
+    series: Real  # degree, panel, member
+    below: Real  # the mass below each edge
+    ends: Real  # the density at the two ends
+    decays: Real  # its rates of decay there
+    peak: Real
+    log_total: Real
+    decayed: Real
+
+
+def _take(table: Real, index: Real) -> Real:
+    return table[index] if table.ndim == 1 else np.take_along_axis(table, index, 0)
+
+
+def _survey(height: Callable[[Real], Real], shape: tuple[int, ...]) -> tuple[Real, Real]:
+    """Scan the line, then zoom in on each local peak until it is resolved."""
+    # The offset keeps the scan off round numbers, where a formula may be 0/0.
+    line = 3 * np.sinh(np.linspace(-5, 5, 71 if np.prod(shape) > 20 else 301)) + 0.0137
+    v = in_front(line, len(shape)) + np.zeros(shape)
+    h, between = height(v), in_front(np.linspace(0, 1, 14)[1:-1], len(shape) + 1)
+    for _ in range(24):
+        left, middle, right = h[:-2], h[1:-1], h[2:]
+        sharp = (
+            (middle >= left)
+            & (middle > right)
+            & (middle - np.minimum(left, right) > 2 + 1e-12 * np.abs(middle))
+        )
+        sharp &= v[2:] - v[:-2] > 1e-14 * np.abs(v[1:-1])
+        if not sharp.any():
+            break
+        count = min(6, sharp.sum(axis=0).max())
+        # A member with fewer peaks spends the rest on its widest gaps, so that no points merge.
+        highest = np.lexsort((np.where(sharp, -middle, v[:-2] - v[2:]), ~sharp), axis=0)[:count]
+        first, last = _take(v, highest), _take(v, highest + 2)
+        fresh = (first + (last - first) * between).reshape(-1, *shape)
+        v, h = np.concatenate([v, fresh]), np.concatenate([h, height(fresh)])
+        order = np.argsort(v, axis=0)
+        v, h = _take(v, order), _take(h, order)
+    return v, h
+
+
+def _stretch(best: Real, trusted: Real) -> tuple[Real, Real]:
+    """The first and last index of the unbroken run of trusted points around the best one."""
+    index = in_front(np.arange(len(trusted)), np.ndim(best))
+    first = np.where(~trusted & (index < best), index + 1, 0).max(axis=0)
+    return first, np.where(~trusted & (index > best), index - 1, len(trusted) - 1).min(axis=0)
+
+
+def _tails(v: Real, h: Real, first: Real, last: Real) -> tuple[Real, Real, Real, Real]:
+    """Extrapolate past each end: the density there, its decay, whether it does, and the error."""
+    rim = np.clip(np.array([[first + k, last - k] for k in range(3)]), 0, len(v) - 1)
+    v, h = entry_of(v, rim), entry_of(h, rim)
+    decays, earlier = np.diff(h, axis=0) / np.abs(np.diff(v, axis=0))
+    decayed = (decays > 1e-3) | (h[0] < -1e15)
+    ends, decays = np.exp(h[0]), np.where(h[0] > _UNDERFLOW, decays, 1.0)
+    doubt = np.where(ends > 0, ends / decays * np.abs(earlier / decays - 1), 0).sum(axis=0)
+    return ends, decays, decayed, doubt
+
+
+def _live_edges(v: Real, alive: Real, first: Real, last: Real) -> Real:
+    """The surveyed points from just before the first that has mass to just after the last."""
+    index = in_front(np.arange(len(v)), np.ndim(first))
+    alive = alive & (index >= first) & (index <= last)
+    first = np.maximum(first, np.where(alive, index, len(v)).min(axis=0) - 1)
+    last = np.minimum(last, np.where(alive, index, -1).max(axis=0) + 1)
+    kept = np.minimum(first + index[: max(np.max(last - first), 1) + 1], np.maximum(first, last))
+    return _take(v, np.clip(kept, 0, len(v) - 1))
+
+
+def _refine(
+    density: Callable[[Real], Real], edges: Real, tolerance: Real
+) -> tuple[Real, Real, Real]:
+    """Halve the worst panels until the polynomials fit: edges, series, and where they do."""
+
+    def expand(start: Real, width: Real) -> Real:
+        values = density(start + width * in_front((_ABSCISSAE + 1) / 2, start.ndim))
+        return (values.reshape(len(values), -1).T @ _TO_SERIES.T).reshape(*start.shape, -1)
+
+    start, width = edges[:-1], np.diff(edges, axis=0)
+    series = expand(start, width)
+    for _ in range(60):
+        allowed = tolerance * (series[..., 0] * width).sum(axis=0)
+        error = np.abs(series[..., -2:]).sum(axis=-1) * width
+        settled = ~(error.sum(axis=0) > allowed)
+        if settled.all() or len(start) > 1000:
+            break
+        count = (error > allowed / len(start)).sum(axis=0).max()
+        worst, others = np.split(np.argsort(-error, axis=0), [count])
+        half, first = _take(width, worst) / 2, _take(start, worst)
+        new_start, new_width = np.concatenate([first, first + half]), np.concatenate([half, half])
+        series = np.concatenate([_take(series, others[..., None]), expand(new_start, new_width)])
+        start = np.concatenate([_take(start, others), new_start])
+        width = np.concatenate([_take(width, others), new_width])
+    order = np.lexsort((width, start), axis=0)
+    edges = np.concatenate([_take(start, order), edges[-1:]])
+    return edges, np.moveaxis(_take(series, order[..., None]), -1, 0), settled
+
+
+class Numerical(Distribution):
+    """The density proportional to exp(sum(log_kernel(x, *arguments))) between two bounds.
+
+    The bounds and arguments may be arrays: a batch, fitted together.
+    """
+
+    def __init__(
+        self,
+        log_kernel: LogKernel,
+        low: Real,
+        high: Real,
+        *arguments: Real,
+        tolerance: float = 1e-9,
+    ) -> None:
+        self.log_kernel, self.low, self.high, self.arguments = log_kernel, low, high, arguments
+        self.shape = np.broadcast(low, high, *arguments).shape
+        self.tolerance = tolerance
+
+    def _height(self, v: Real) -> tuple[Real, Real]:
+        x = from_line(v, self.low, self.high)
+        return summed_terms(
+            self.log_kernel(x, *self.arguments), log_chart_slope(x, self.low, self.high)
+        )
+
+    @cached_property
+    @quietly
+    def _fit(self) -> _Fit:
+        v, h = _survey(lambda v: self._height(v)[0], self.shape)
+        best = np.where(np.isnan(h), -np.inf, h).argmax(axis=0)
+        top, peak = entry_of(h, best), entry_of(v, best)
+        first, last = _stretch(best, ~np.isnan(h))
+        ends, decays, decayed, doubt = _tails(v, h - top, first, last)
+        # The kernel's rounding, and that of v itself beside a narrow peak, limit what can be asked.
+        jitter = 4e-16 * np.abs(peak) / np.abs(entry_of(v, np.maximum(best - 1, 0)) - peak)
+        tolerance = self.tolerance + 25 * (self._height(peak)[1] + np.nan_to_num(jitter, posinf=0))
+        hopeful = decayed.all(axis=0) & (tolerance < 0.1)
+        edges, series, settled = _refine(
+            lambda v: np.exp(np.minimum(np.fmax(self._height(v)[0] - top, -np.inf), 700)),
+            _live_edges(v, h > top + _UNDERFLOW, first, last),
+            np.where(hopeful, tolerance, np.inf),
+        )
+        below = np.concatenate([(ends / decays)[:1], series[0] * np.diff(edges, axis=0)]).cumsum(
+            axis=0
+        )
+        total = below[-1] + ends[1] / decays[1]
+        total = np.where(hopeful & settled & (doubt < 10 * tolerance * total), total, np.nan)
+        return _Fit(
+            edges,
+            series / total,
+            below / total,
+            ends / total,
+            decays,
+            peak,
+            top + np.log(total),
+            decayed,
+        )
+
+    @property
+    def log_total(self) -> Real:
+        """nan where the kernel cannot be normalized."""
+        return self._fit.log_total[()]
+
+    def checked(self) -> Self:
+        for decayed, end in zip(self._fit.decayed, self.support(), strict=True):
+            if not np.all(decayed):
+                raise not_falling_off(
+                    self.log_kernel, 0, np.broadcast_to(end, self.shape).flat[np.argmin(decayed)]
+                )
+        if np.isnan(self.log_total).any():
+            raise ValueError("the normalizer could not be computed to its promised accuracy")
+        return self
+
+    def support(self) -> tuple[Real, Real]:
+        return self.low, self.high
+
+    @quietly
+    def logpdf(self, x: Real) -> Real:
+        x = as_floats(x)
+        height = sum(self.log_kernel(x, *self.arguments)) - self.log_total + 0 * x
+        return where(~((x < self.low) | (x > self.high) | np.isinf(x)), height, -np.inf)
+
+    def _panel(self, table: Real, key: Real) -> tuple[Real, Real, Real, Real]:
+        """Of the panel that holds the key: its start, half width, mass below and series."""
+        fit = self._fit
+        panel = np.clip(count_below(table, key) - 1, 0, len(table) - 2)
+        start = entry_of(fit.edges, panel)
+        series = np.array([entry_of(degree, panel) for degree in fit.series])
+        return (
+            start,
+            (entry_of(fit.edges, panel + 1) - start) / 2,
+            entry_of(fit.below, panel),
+            series,
+        )
+
+    @quietly
+    def cdf(self, x: Real) -> Real:
+        fit, v = self._fit, to_line(x, self.low, self.high)
+        start, half, below, series = self._panel(fit.edges, v)
+        t = np.clip(np.nan_to_num((v - start) / half - 1), -1, 1)
+        inside = below + half * legendre.legval(t, legendre.legint(series, lbnd=-1), tensor=False)
+        before, after = (
+            fit.ends[end] / fit.decays[end] * np.exp(-fit.decays[end] * np.abs(v - fit.edges[end]))
+            for end in (0, -1)
+        )
+        found = np.select([v < fit.edges[0], v > fit.edges[-1]], [before, 1 - after], inside)
+        return np.clip(found, 0, 1)
+
+    def sf(self, x: Real) -> Real:
+        return 1 - self.cdf(x)
+
+    @quietly
+    def ppf(self, q: Real) -> Real:
+        fit, q = self._fit, np.asarray(q, float)
+        start, half, below, series = self._panel(fit.below, q)
+        integral, wanted = legendre.legint(series, lbnd=-1), (q - below) / half
+        t = np.clip(np.nan_to_num(wanted / series[0] - 1), -1, 1)
+        low, high = -np.ones_like(t), np.ones_like(t)
+        for _ in range(50):  # Newton's method, falling back on bisection
+            miss = legendre.legval(t, integral, tensor=False) - wanted
+            if not np.any(
+                np.abs(miss * half)
+                > 1e-13 + np.maximum(fit.below[0] - q, q - fit.below[-1]).clip(0)
+            ):
+                break
+            low, high = np.where(miss < 0, t, low), np.where(miss > 0, t, high)
+            t = t - miss / legendre.legval(t, series, tensor=False)
+            t = np.where((t >= low) & (t <= high), t, (low + high) / 2)
+        before, after = (
+            np.log(tail * fit.decays[end] / fit.ends[end]) / fit.decays[end]
+            for end, tail in ((0, q), (-1, 1 - q))
+        )
+        v = np.select(
+            [q == 0, q == 1, q < fit.below[0], (q > fit.below[-1]) & (after < 0), q < 1],
+            [-np.inf, np.inf, fit.edges[0] + before, fit.edges[-1] - after, start + half * (t + 1)],
+            np.nan,
+        )
+        return from_line(v, self.low, self.high)[()]
+
+    def isf(self, q: Real) -> Real:
+        return self.ppf(np.subtract(1, q))
+
+    def _centre(self) -> Real:
+        return from_line(self._fit.peak, self.low, self.high)[()]
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        q = rng.random(shape)
+        if np.prod(self.shape) <= 2000:
+            return self.ppf(q)
+        columns = (q, self.low, self.high, *self.arguments)
+        return in_batches(lambda q, *rest: Numerical(self.log_kernel, *rest).ppf(q), *columns)
+
+    @quietly
+    def _nodes(self, level: int, ndim: int) -> Nodes:
+        # Gauss's rule has twice the order of the panels' polynomials, so it starts on wider ones.
+        fit, parts = self._fit, 2 ** max(level - 3, 0)
+        edges = np.concatenate([fit.edges[: -1 : 2 ** max(3 - level, 0)], fit.edges[-1:]])
+        width = np.diff(edges, axis=0) / parts
+        offsets = (np.arange(parts)[:, None] + (_ABSCISSAE + 1) / 2).ravel()
+        inside = (edges[:-1] + width * in_front(offsets, width.ndim)).reshape(-1, *self.shape)
+        weights = (width * in_front(np.tile(_GAUSS_WEIGHTS / 2, parts), width.ndim)).reshape(
+            inside.shape
+        )
+        ends = fit.edges[[0, -1]]
+        inner = ends + np.clip(fit.peak - ends, -10, 10) / 2
+        v = np.concatenate([inside, ends, inner, ends])
+        weights = np.concatenate([weights, 1 / fit.decays, np.ones((4, *self.shape))])
+        log_weights = self._height(v)[0] + np.log(weights) - fit.log_total
+        rim = np.concatenate([np.zeros(len(v) - 4), [1, 1, 2, 2]])
+        points = from_line(v, self.low, self.high)
+        return Nodes(in_front(points, ndim), in_front(log_weights, ndim), in_front(rim, ndim))
+
+
+def in_batches(function: Callable[..., Real], *arguments: Real) -> Real:
+    """function(*arguments), on a thousand members at a time to bound the memory."""
+    spread = np.broadcast_arrays(*arguments)
+    flat = [np.ravel(argument) for argument in spread]
+    parts = [function(*(a[i : i + 1000] for a in flat)) for i in range(0, flat[0].size, 1000)]
+    return np.concatenate(parts or [[]]).reshape(spread[0].shape)[()]
+
+
+def log_integral(log_kernel: LogKernel, low: Real, high: Real, *arguments: Real) -> Real:
+    return in_batches(
+        lambda *member: Numerical(log_kernel, *member).log_total, low, high, *arguments
+    )
