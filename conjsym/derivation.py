@@ -132,7 +132,7 @@ class Derivation(Findings):
             module, path = ModuleType(name), f"<{name}>"
             linecache.cache[path] = len(source), None, source.splitlines(keepends=True), path
             sys.modules[name] = module  # where pickle and dataclasses look for it
-            exec(compile(source, path, "exec"), module.__dict__)
+            exec(compile(source, path, "exec"), module.__dict__)  # noqa: S102
         return sys.modules[name]
 
     @property

@@ -5,7 +5,7 @@ from functools import cache
 
 import conjsym
 
-# How many times over the property tests run: CONJSYM_EFFORT=30 pytest tests/test_properties.py
+# How many times over the property tests run: CONJSYM_EFFORT=30 pytest tests/factorization
 EFFORT = int(os.environ.get("CONJSYM_EFFORT", "1"))
 
 derive = cache(conjsym.derive)

@@ -85,3 +85,10 @@ def columns(size):
     x = np.random.default_rng(0).normal(size=(10**5, size + 1))
     y, x = x[:, 0].copy(), x[:, 1:].copy()
     return lambda: module.Prior.from_observations(y, x)
+
+
+@row("Deriving a regression of ten terms", within(3), "The `dot` form")
+def ten_terms():
+    terms, columns = " + ".join(f"@b{k}*@x{k}" for k in range(9)), (f"@x{k}" for k in range(9))
+    by_terms = f"normal(@y|@a + {terms}, @s); covariate {', '.join(columns)}"
+    return Pair(_deriving(by_terms), _deriving("normal(@y|dot(@x,@b),@s); covariate @x"))

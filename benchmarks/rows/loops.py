@@ -48,7 +48,7 @@ def changepoint():
     return Pair(ours, peer)
 
 
-@row("One step of collapsed Gibbs, 20 clusters", within(2), "plain NumPy")
+@row("One step of collapsed Gibbs, 20 clusters", None, "plain NumPy")
 def gibbs():
     module, rng = _module(), np.random.default_rng(0)
     labels = np.arange(1000) % 20

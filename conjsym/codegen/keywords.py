@@ -11,8 +11,6 @@ from conjsym.codegen.names import yielding
 from conjsym.codegen.outline import Class, Function
 from conjsym.codegen.scope import Scope
 
-# More covariates than this are listed once, and not in every signature.
-_MOST_LISTED = 4
 _OPTIONAL = "ArrayLike | None = None"
 _OPTIONS = {
     "weights": "rt.Weights = None",
@@ -41,7 +39,7 @@ def _stub(
     """A parameter is `*`, a symbol's name with or without an annotation, or an option."""
     symbols = [p.partition(":")[0] for p in parameters if not isinstance(p, _Option)]
     covariates = scope.each_name(scope.model.covariates)
-    unlisted = covariates if len(covariates) > _MOST_LISTED and covariates[0] in symbols else []
+    unlisted = covariates if scope.lists_covariates_once and covariates[0] in symbols else []
     written = [yielding("cls" if of_class else "self", symbols)]
     for p in (p for p in parameters if p not in unlisted or isinstance(p, _Option)):
         if isinstance(p, _Option):
@@ -64,7 +62,7 @@ def covariates_class(scope: Scope) -> list[Class]:
     names = scope.each_name(scope.model.covariates)
     listed = [f"{name}: ArrayLike" for name in names]
     doc = "The columns that every method on rows takes by keyword."
-    return [Class("Covariates", "TypedDict", doc, listed)] * (len(names) > _MOST_LISTED)
+    return [Class("Covariates", "TypedDict", doc, listed)] * scope.lists_covariates_once
 
 
 def _unseen_sizes(scope: Scope, shown_by: Iterable[Symbol]) -> list[str]:

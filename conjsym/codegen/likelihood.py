@@ -17,7 +17,7 @@ from conjsym.prior.attainable import row_domains, vanishing_terms
 
 def likelihood_class(scope: Scope, has_named_predictive: bool) -> Class:
     model = scope.model
-    methods = [*_designs(scope), *_conditions(scope)]
+    methods = list(_conditions(scope))
     density = model.log_likelihood
     methods.append(
         scope.method(
@@ -43,7 +43,9 @@ def _attributes(scope: Scope, has_named_predictive: bool) -> Iterator[str]:
     yield "model = MODEL"
     roles = {"data": model.data, "covariates": model.covariates, "knowns": scope.prior.knowns}
     for role, symbols in roles.items():
-        if symbols:
+        if role == "covariates" and scope.lists_covariates_once:
+            yield "covariates = tuple(Covariates.__annotations__)"
+        elif symbols:
             yield f"{role} = {tuple_of_names(scope.each_name(symbols))}"
     if model.censoring:
         flag, seen = scope.name(model.censoring.flag), 1 - model.censoring.censored_value
@@ -52,25 +54,20 @@ def _attributes(scope: Scope, has_named_predictive: bool) -> Iterator[str]:
     shapes |= {scope.name(s): scope.field(s) for s in model.written.space if rank_of(s)}
     if shapes:
         yield f"shapes: ClassVar = {dict_of(shapes)}"
-    if model.stacks:
-        stacks = {
-            scope.name(w): tuple_of_names(scope.each_name(p)) for w, p in model.stacks.items()
-        }
-        yield f"stacks: ClassVar = {dict_of(stacks)}"
+    for (row, design), (whole, parts) in zip(
+        scope.designs.items(), model.stacks.items(), strict=True
+    ):
+        terms = (
+            f"{scope.name(p)}={scope.function_of_row(e)}"
+            for p, e in zip(parts, row.args, strict=True)
+        )
+        yield f"""{design} = rt.Design("{scope.name(whole)}", {", ".join(terms)})"""
     domain = model.row_space[model.data[0]]
     if not model.distribution:
         yield "is_density = False"
     elif len(model.data) == 1 and (model.censoring or not has_named_predictive):
         yield from ["is_integer = True"] * (domain.integer and not rank_of(model.data[0]))
         yield from ["is_angle = True"] * domain.circular
-
-
-def _designs(scope: Scope) -> Iterator[Function]:
-    for row, symbol in scope.designs.items():
-        arguments = [f"{name}: Floats" for name in scope.arguments(row.args)]
-        body = [f"return {scope.show.unabbreviated(row)}"]
-        doc = "What multiplies each coefficient."
-        yield Function(symbol.name, [scope.me, *arguments], "Floats", body, doc, "rt.derived")
 
 
 def support_checks(scope: Scope) -> list[Check]:
@@ -111,6 +108,9 @@ def _conditions(scope: Scope) -> Iterator[Function]:
 
 def _sampler(scope: Scope) -> Iterator[Function]:
     model, calls = scope.model, {}
+    # A design that holds observed symbols is made from them as they are drawn.
+    if any(row.has(*model.data) for row in scope.designs):
+        scope = scope.without_designs()
     if not model.distribution:
         return
     with suppress(Undecidable):  # a formula for an array may have no sampler

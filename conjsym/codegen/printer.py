@@ -104,9 +104,6 @@ class Printer:
     def with_names(self, names: Mapping[Symbol, str]) -> "Printer":
         return replace(self, name=lambda symbol: names.get(symbol) or self.name(symbol))
 
-    def unabbreviated(self, e: Expr) -> str:
-        return replace(self, abbreviations={})(e)
-
     def each(self, expressions: Iterable[Expr]) -> str:
         return ", ".join(map(self, expressions))
 

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 
 import sympy as sp
@@ -58,7 +59,6 @@ class Scope:
         self.designs = {
             row: symbol_like(row, self.unused_names.fresh("design"))
             for row in sp.ordered(model.log_likelihood.atoms(Stacked))
-            if not row.has(*model.observed)
         }
         self.space = Space({**prior.integrand.fixed, **model.space}, model.space.conditions)
         self.me, self.data = self.ours("self"), self.ours("data")
@@ -68,6 +68,17 @@ class Scope:
         self.show_data = self.printer(
             {self.data: [*prior.summary.fields, *prior.knowns, *self.sizes]}
         )
+
+    @property
+    def lists_covariates_once(self) -> bool:
+        """Many are a class of their own, and not in every signature."""
+        return len(self.model.covariates) > 4
+
+    def without_designs(self) -> "Scope":
+        plain = copy(self)
+        plain.designs = {}
+        plain.show = plain.printer({})
+        return plain
 
     def printer(self, attributes: Mapping[str, Iterable[Symbol]]) -> Printer:
         """One that writes these symbols as attributes of these objects."""

@@ -9,7 +9,7 @@ from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import OneHot, Outer, rank_of, scalar_and_array
 from conjsym.algebra.text import condition_text
 from conjsym.codegen.keywords import statistics_stubs
-from conjsym.codegen.outline import Class, Function, tuple_of
+from conjsym.codegen.outline import Class, Function, tuple_of_names
 from conjsym.codegen.scope import Check, Scope
 from conjsym.prior.attainable import inequalities
 from conjsym.prior.summary import Scatter
@@ -45,7 +45,7 @@ def _accumulators(scope: Scope) -> Iterator[str]:
         arguments += [
             f"shape={scope.field(each.mean)}",
             *weight(each.total),
-            *_entries(each, scope),
+            *_names(each),
         ]
         kind = "LeastSquares" if each.is_root else "Moments"
         yield f"{each.mean}, {each.scatter} = rt.{kind}({', '.join(arguments)})"
@@ -73,9 +73,9 @@ def _sum(symbol: Symbol, function: Expr, scope: Scope) -> str:
     return f"rt.{kind}({', '.join([*map(of_row, dict.fromkeys(parts)), shape, *times])})"
 
 
-def _entries(each: Scatter, scope: Scope) -> list[str]:
-    entries = [f'"{name}"' if name else scope.show(u) for u, name in each.entries.items()]
-    return [f"entries={tuple_of(entries)}"] * bool(entries)
+def _names(each: Scatter) -> list[str]:
+    names = [name for u, name in each.entries.items() if name and not u.is_Symbol]
+    return [f"names={tuple_of_names(names)}"] * bool(names)
 
 
 def _attainable(scope: Scope) -> Iterator[Function]:

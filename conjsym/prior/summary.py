@@ -42,9 +42,13 @@ class Scatter:
         design, *response = self.square.vector.args or [S.One]
         if not (self.is_root and isinstance(design, Stacked)) or any(map(rank_of, design.args)):
             return {}
-        names = Names([])
+        names = Names(self.square.vector.free_symbols)
         return {
-            u: "" if u.is_number else names.fresh(spelled(u) or f"column{i}")
+            u: u.name
+            if u.is_Symbol
+            else ""
+            if u.is_number
+            else names.fresh(spelled(u) or f"column{i}")
             for i, u in enumerate((*design.args, *response))
         }
 

@@ -1,5 +1,9 @@
 """What a generated module opens with: its prior and its posterior, in its own field names."""
 
+from collections.abc import Mapping
+
+from sympy import Expr, Symbol
+
 from conjsym.algebra import functions as fn
 from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.report.document import Block, Call, Document, InOrder, Relation, Section, define, shows
@@ -9,14 +13,15 @@ from conjsym.report.prose import joined, say
 from conjsym.report.summary import stacking, textbook_update
 
 
-def header_of(prior: ConjugatePrior) -> Document:
+def header_of(prior: ConjugatePrior, short: Mapping[Expr, Symbol]) -> Document:
+    """`short` has the module's names for long expressions."""
     notation, model = PriorNotation(prior), prior.model
     before: list[Block] = [*stacking(model)]
     if prior.textbook:
         before.append(
             shows(*(law(link, notation.fields, model.parameters) for link in prior.chain.links))
         )
-        after = textbook_update(notation)
+        after = textbook_update(notation, short=short)
     else:
         density = Call.of("p", model.parameters, ())
         before.append(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import sympy as sp
-from sympy import Expr
+from sympy import Expr, Symbol
 
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import Stacked, inner, rank_of, symbol_like
@@ -197,9 +197,16 @@ def _where_proper(notation: PriorNotation) -> Block:
     return say(words, bounds=joined(bounds), when=propriety(notation))
 
 
-def textbook_update(notation: PriorNotation, laws: Sequence[Relation] = ()) -> list[Block]:
+def textbook_update(
+    notation: PriorNotation,
+    laws: Sequence[Relation] = (),
+    short: Mapping[Expr, Symbol] | None = None,
+) -> list[Block]:
     blocks: list[Block] = [shows(*laws, *notation.updates())]
     centred = notation.centred_by_rows()
+    if short:
+        centred = [define(*sp.Tuple(*line.sides).xreplace(short)) for line in centred]
+        centred += [define(name, value) for value, name in short.items()]
     if centred and notation.model.has_arrays:  # too long to be broken across a sentence's lines
         blocks += [say("where"), shows(*centred)]
     elif centred:

@@ -49,7 +49,7 @@ from conjsym.runtime.least_squares import (
     root_of,
     system_of_rows,
 )
-from conjsym.runtime.likelihood import BaseLikelihood, Model, derived
+from conjsym.runtime.likelihood import BaseLikelihood, Design, Model
 from conjsym.runtime.linear_algebra import (
     concatenate,
     definiteness,
@@ -110,6 +110,7 @@ __all__ = [
     "Compound",
     "Conditions",
     "Count",
+    "Design",
     "Dirichlet",
     "DirichletMultinomial",
     "DiscreteUniform",
@@ -173,7 +174,6 @@ __all__ = [
     "centre_of",
     "concatenate",
     "definiteness",
-    "derived",
     "described",
     "direction_of",
     "entry_at",

@@ -3,6 +3,8 @@
 Where a method is given `Totals`, those are all of a record's values, with any axes of a batch.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import ClassVar, TypeAlias
 
@@ -21,7 +23,7 @@ Totals: TypeAlias = Sequence[Real]
 class Accumulator:
     """It keeps one or more fields, and its methods return a value for each."""
 
-    fields: Sequence["Total"]
+    fields: Sequence[Total]
     formulas: Sequence[Formula]
     # Whether taking rows one at a time keeps all the digits that taking them together does.
     is_sequential = True

@@ -15,11 +15,11 @@ def in_this_layout(kind: Any, values: Named, symbols: Sequence[str] = ()) -> Nam
     fixed = [each for each in kind._fields.values() if each.rank and isinstance(each.size, int)]
     if len(fixed) != 2:
         return values
-    (loc, root), [parts] = (each.name for each in fixed), kind._likelihood.stacks.values()
+    (loc, root), parts = (each.name for each in fixed), list(kind._likelihood.designs[0].terms)
     if root not in values:
         return _from_conditionals(kind, values, parts, loc, root)
     saved = [name for name in symbols if name in parts]
-    if sorted(saved) != sorted(parts) or saved == list(parts) or loc not in values:
+    if sorted(saved) != sorted(parts) or saved == parts or loc not in values:
         return values
     order = [saved.index(part) for part in parts]
     return values | {loc: values[loc][..., order], root: pooled(values[root][..., order])}

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from conjsym.runtime.linear_algebra import definiteness, diagonal, outer, squared_length
+from conjsym.runtime.linear_algebra import definiteness, diagonal, lowest, outer, squared_length
 from conjsym.runtime.values import Real, everywhere
 
 # A condition's truth value, with its text.
@@ -23,9 +23,9 @@ def is_count(x: Real) -> Real:
 
 
 def is_counts(vector: Real) -> Real:
-    if vector.dtype.kind == "u":
-        return np.True_
-    return is_count(vector).all(axis=-1)
+    if vector.dtype.kind == "f":
+        return is_count(vector).all(axis=-1)
+    return vector.dtype.kind == "u" or lowest(vector) >= 0
 
 
 def is_label(label: Real, size: Real) -> Real:
@@ -83,7 +83,8 @@ def require(
             continue
         holds, *columns = np.broadcast_arrays(condition, *numbers.values())
         at = np.argmin(holds)
-        member = f" at index {at if places is None else places[at]}" * bool(holds.ndim)
+        is_batch = holds.ndim > 0 or places is not None
+        member = f" at index {at if places is None else places[at]}" * is_batch
         found = ", ".join(f"{n} = {c.flat[at]:.15g}" for n, c in zip(numbers, columns, strict=True))
         raise ValueError(
             f"{fault}: needs {needed}" + (f", but{member} {found}" if found else member)

@@ -4,17 +4,18 @@ import inspect
 import shlex
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from itertools import groupby
 from types import MethodType
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from conjsym.runtime.conditions import Conditions, require
 from conjsym.runtime.fields import Field
+from conjsym.runtime.linear_algebra import concatenate, stack
 from conjsym.runtime.values import Named, Real
 
 # What a module may assume of this library. It rises when a module of the last one would break.
 VERSION = 1
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class Model:
@@ -44,13 +45,24 @@ class Formula:
         self.column = self.names[0] if code.co_code == (lambda x: x).__code__.co_code else ""
 
     def __call__(self, symbols: Named) -> Any:
+        if len(self.names) == 1:  # the usual case, at a third of the cost
+            return self.function(symbols[self.names[0]])
         return self.function(*map(symbols.__getitem__, self.names))
 
 
-def derived(method: _Function) -> _Function:
-    """Mark a function of the row, which the other formulas then take by its name."""
-    method.is_derived = True  # type: ignore[attr-defined]
-    return method
+class Design:
+    """A regression's terms: what multiplies each coefficient, as a function of the row.
+
+    The formulas take these as one vector, under this attribute's name. They take the coefficients
+    as one too, under the name `vector`.
+    """
+
+    def __init__(self, vector: str, /, **terms: Callable[..., Real]) -> None:
+        self.vector = vector
+        self.terms = {coefficient: Formula(term) for coefficient, term in terms.items()}
+
+    def __set_name__(self, owner: type, attribute: str) -> None:
+        self.name = attribute
 
 
 class BaseLikelihood:
@@ -63,7 +75,6 @@ class BaseLikelihood:
     # A censoring flag's name, and its value in a row that was seen in full.
     flag: ClassVar[tuple[str, int] | None] = None
     shapes: ClassVar[Mapping[str, Field]] = {}  # of the symbols that are not plain numbers
-    stacks: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # vectors made of several parameters
     is_density: ClassVar[bool] = True  # a bare likelihood has no predictive
     is_integer: ClassVar[bool] = False  # of the one observed symbol
     is_angle: ClassVar[bool] = False
@@ -80,16 +91,25 @@ class BaseLikelihood:
     def __init__(self) -> None:
         own = (name for name, value in vars(type(self)).items() if inspect.isfunction(value))
         self.formulas = {name: Formula(getattr(self, name)) for name in own}
-        self.derived = {n: f for n, f in self.formulas.items() if hasattr(f.function, "is_derived")}
+        self.designs = [each for each in vars(type(self)).values() if isinstance(each, Design)]
         self.observed = self.data + (self.flag or ())[:1]
         self.columns = self.observed + self.covariates
 
     def rank(self, name: str) -> int:
         return self.shapes[name].rank if name in self.shapes else 0
 
+    def stacked(self, parts: Named) -> Real:
+        """One vector of something for each coefficient: a number, or a vector for a vector."""
+        runs = groupby(parts, lambda name: name if self.rank(name) else "")
+        vectors = [parts[name] if name else stack(*map(parts.get, run)) for name, run in runs]
+        return concatenate(*vectors) if len(vectors) > 1 else vectors[0]
+
     def completed(self, symbols: Named) -> Named:
-        for name, formula in self.derived.items():
-            symbols[name] = formula(symbols)
+        """With the design, unless it needs a symbol that is still to be drawn."""
+        for design in self.designs:
+            with suppress(KeyError):
+                terms = {name: term(symbols) for name, term in design.terms.items()}
+                symbols[design.name] = self.stacked(terms)
         return symbols
 
     def conditions(self, kind: str, symbols: Named) -> Conditions:

@@ -39,7 +39,7 @@ def gram(root: Real) -> Real:
 
 
 def outer(a: Real, b: Real) -> Real:
-    return a[..., :, None] * b[..., None, :]
+    return a[..., None] * (b if b.ndim == 1 else b[..., None, :])
 
 
 def matvec(matrix: Real, vector: Real) -> Real:
@@ -100,7 +100,8 @@ def leverage(root: Real, vector: Real) -> Real:
 
 def definiteness(matrix: Real) -> Real:
     """Positive just if the matrix is positive definite by more than rounding."""
-    scale = np.sqrt(np.where(diagonal(matrix) > 0, diagonal(matrix), np.inf))
+    own = diagonal(matrix)
+    scale = np.sqrt(own if own.ndim == 1 and lowest(own) > 0 else np.where(own > 0, own, np.inf))
     return np.linalg.eigvalsh(matrix / outer(scale, scale))[..., 0] - 1e-14 * matrix.shape[-1]
 
 

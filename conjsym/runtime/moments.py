@@ -1,6 +1,8 @@
 """Sums of squares that do not cancel: means, and the scatter about them or its triangular root."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import combinations, combinations_with_replacement
 from typing import Any, cast
 
@@ -10,7 +12,7 @@ from conjsym.runtime.accumulators import Accumulator, Sum, Total, Totals
 from conjsym.runtime.conditions import Conditions, at_most
 from conjsym.runtime.fields import Field, Matrix, Root
 from conjsym.runtime.least_squares import pooled, rows_with_scatter, sound_root
-from conjsym.runtime.likelihood import Formula
+from conjsym.runtime.likelihood import Design, Formula
 from conjsym.runtime.linear_algebra import concatenate, diagonal, gram, lift, outer, stack
 from conjsym.runtime.rows import Rows
 from conjsym.runtime.special import ratio
@@ -90,7 +92,7 @@ class _Centred(Accumulator):
 class _Squares(Total):
     """The squared deviations of one number, which may be given as a standard deviation."""
 
-    accumulator: "Moments"
+    accumulator: Moments
 
     def __set_name__(self, owner: type, attribute: str) -> None:
         super().__set_name__(owner, attribute)
@@ -191,8 +193,8 @@ class Moments(_Centred):
 class LeastSquares(_Centred):
     """The mean of a design vector with the response after it, and their scatter's triangular root.
 
-    `entries` names those numbers, or gives the constant ones. The statistics may then be given as
-    SQL has them too: mean_t, ss_t, sp_t_y and so on.
+    Where those are all numbers, the statistics may be given as SQL has them too: mean_t, ss_t,
+    sp_t_y and so on. `names` are for the entries that are neither a column nor a constant.
     """
 
     def __init__(
@@ -202,10 +204,11 @@ class LeastSquares(_Centred):
         *,
         shape: Field,
         weight: Sum | None = None,
-        entries: Sequence[str | float] = (),
+        names: Sequence[str] = (),
     ) -> None:
         super().__init__([design, response], weight)
-        self.entries = entries
+        self._names = names
+        self.entries: list[str | float] = []  # each one's name, or its value if it is a constant
         self.fields = self._mean, self._root = [
             Total(self, shape),
             Total(self, Root(shape.size, shape.extra)),
@@ -220,11 +223,15 @@ class LeastSquares(_Centred):
         """By Cholesky's method where that keeps its digits, else by QR."""
         rows = rows.weighted(self._weighing)
         design, response = rows.value(self.formulas[0], 1), rows.value(self.formulas[1])
-        mean, deviations = rows.centred(concatenate(design, lift(response)), self.total(earlier))
+        total = self.total(earlier)
+        (mean_x, x), (mean_y, y) = rows.centred(design, total), rows.centred(response, total)
+        mean = concatenate(mean_x, np.asarray(mean_y)[..., None])
         if rows.codes is None and rows.length > len(mean):
-            if (root := sound_root(rows.comoment(deviations, deviations))) is not None:
+            across = rows.comoment(x, y)
+            scatter = np.block([[rows.comoment(x, x), lift(across)], [across, rows.comoment(y, y)]])
+            if (root := sound_root(scatter)) is not None:
                 return mean, root
-        values = deviations.values - (0 if deviations.drift is None else deviations.drift)
+        values = concatenate(x.values - x.drift, lift(y.values - y.drift))
         if rows.weights is not None:
             values *= lift(np.sqrt(rows.weights))
         return mean, rows.by_group(pooled, values)
@@ -247,6 +254,11 @@ class LeastSquares(_Centred):
 
     def conditions(self, totals: Totals, count: str) -> Conditions:
         yield self._root.is_zero_without_rows(totals, count)
+
+    def name_entries(self, design: Design, arrays: Container[str]) -> None:
+        names, formulas = iter(self._names), [*design.terms.values(), self.formulas[1]]
+        if not any(coefficient in arrays for coefficient in design.terms):
+            self.entries = [(f.column or next(names)) if f.names else f({}) for f in formulas]
 
     def in_query(self) -> Named:
         varying = [u for u in self.entries if isinstance(u, str)]

@@ -41,7 +41,7 @@ def _traced_row(kind: Any, row: Sequence[Real], constants: Sequence[Real]) -> li
 
 def _traced_step(kind: Any, values: tuple[Real, ...], totals: Totals, row: Totals = ()) -> Totals:
     constants = values[kind._start_of_constants :]
-    moved = kind._view(values)._moved(kind._statistics._view((*totals, *constants)))
+    moved = kind._view(values).update_rule(kind._statistics._view((*totals, *constants))).values()
     insist(kind._view((*moved, *constants)).propriety(), [*row, *moved])
     return *moved, *constants
 

@@ -203,7 +203,7 @@ def _log_joint(prior: Any, rows: Named) -> Real:
         return heights
     symbols = rows | prior._by_name(prior._constants)
     data = statistics._of([*statistics._of_row(symbols), *prior._constants], (count,))
-    after = prior._of([*prior._moved(data), *prior._constants], (count,))
+    after = prior._of([*prior.update_rule(data).values(), *prior._constants], (count,))
     # Under a support that moves, a row may leave no value of the parameters.
     proper = np.broadcast_to(where_all_hold(after.propriety()), count)
     if not everywhere(proper):

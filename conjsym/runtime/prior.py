@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar, cast, get_args, get_origin
@@ -19,7 +19,7 @@ from conjsym.runtime.distributions.members import Members
 from conjsym.runtime.distributions.univariate import Distribution
 from conjsym.runtime.fields import Matrix, Number, Sizes, agreed_sizes, stated_sizes
 from conjsym.runtime.likelihood import Formula
-from conjsym.runtime.linear_algebra import concatenate, lift, stack
+from conjsym.runtime.linear_algebra import lift
 from conjsym.runtime.plain_floats import absorbing_in_floats
 from conjsym.runtime.quadrature.mode import search_mode
 from conjsym.runtime.record import Record
@@ -35,7 +35,6 @@ from conjsym.runtime.values import (
     as_real,
     everywhere,
     generator_of,
-    is_finite,
     quietly,
 )
 
@@ -76,8 +75,7 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
     log_normalizer: Callable[..., Floats]
     draw: Callable[..., Named]
 
-    update_rule: Callable[..., Named]  # without it, the fields are statistics, and merge
-    initial: Callable[..., Named]
+    initial: Callable[..., Named]  # without it, the fields are statistics
     enough: Callable[..., Conditions]
     peak: Callable[..., Named]
     profile: Callable[..., Named]
@@ -108,6 +106,11 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
     def propriety(self) -> Conditions:
         return ()
 
+    def update_rule(self, data: Any) -> Named:
+        """Unless the module has a rule, the fields are the statistics of imagined rows."""
+        merged = self._statistics._merged(self._values, data._values)
+        return dict(zip(self._names, merged, strict=False))
+
     def marginals(self) -> Named:
         """Where no parameter depends on another, each one's distribution is its marginal."""
         return self.draw(lambda law: law)
@@ -120,7 +123,7 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
         cls._summary, likelihood = get_origin(summary), cls._statistics._likelihood
         cls._declare(likelihood)
         cls._chain = Formula(cls.log_kernel).names[1:]
-        parts = {part for name in cls._chain for part in likelihood.stacks.get(name, [name])}
+        parts = {*cls._chain, *(name for design in likelihood.designs for name in design.terms)}
         cls._written = [name for name in cls._summary._fields if name in parts]
         cls._numerical = [name for name, each in vars(cls).items() if isinstance(each, numerical)]
         cls._own = Formula(cls.initial).names[1:] if hasattr(cls, "initial") else ()
@@ -154,7 +157,7 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
         return cls._from_statistics({}, data)
 
     def _require_proper(self) -> None:
-        if not hasattr(self, "update_rule"):
+        if not hasattr(self, "initial"):
             self._statistics._of(self._values, self._batch)._require_attainable(
                 "no rows have these statistics"
             )
@@ -209,8 +212,26 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
         if batch and type(groups) in INTEGER_TYPES and 0 <= cast(int, groups) < batch[0]:
             return self._replacing(groups, self[groups].update(*columns.values(), weights))
         constants = self._values[self._start_of_constants :]
+        # Numbers alone have had their turn in floats, and a batch's constants may vary.
+        is_worth_trying = (
+            not constants if batch else self._likelihood.shapes or self._likelihood.designs
+        )
+        after = (
+            is_worth_trying
+            and weights is groups is None
+            and self._after_one_row(columns, constants)
+        )
+        if isinstance(after, type(self)):
+            return after
         data = self._statistics._of_rows(columns, constants, weights, groups, batch)
         return self._absorb(data, constants)
+
+    @quietly
+    def _after_one_row(self, columns: Named, constants: tuple[Real, ...]) -> Self | None:
+        """Its statistics are not kept, so only the posterior's values need checking."""
+        statistics = self._statistics
+        totals = statistics._of_one_row(columns, self._by_name(constants))
+        return self._after(statistics._view((*totals, *constants)), constants) if totals else None
 
     def absorb(self, data: _Statistics | Mapping[str, Any]) -> Self:
         """The posterior after the rows that have these statistics, or a row of the SQL query."""
@@ -223,27 +244,20 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
 
     def _absorb(self, data: Any, constants: tuple[Real, ...]) -> Self:
         in_floats = type(self)._moved_in_floats
-        if in_floats and not (self._batch or data._batch):
-            if values := in_floats(self._values, data._values):
-                return self._view(values)
+        is_single = not (self._batch or data._batch)
+        if in_floats and is_single and (values := in_floats(self._values, data._values)):
+            return self._view(values)
         posterior: Self = on_members_with_rows(self, data, constants, type(self)._after)
         return posterior
 
-    def _moved(self, data: Any) -> Sequence[Real]:
-        if hasattr(self, "update_rule"):
-            return tuple(self.update_rule(data).values())
-        return self._statistics._merged(self._values, data._values)
-
-    @quietly
-    def _after(self, data: Any, constants: tuple[Real, ...], places: Real) -> Self:
+    def _after(self, data: Any, constants: tuple[Real, ...], places: Real = None) -> Self:
         try:
-            values = self._moved(data)
+            values = [*self.update_rule(data).values()]
         except ArithmeticError:  # of Python's own floats, where NumPy's give inf or nan
-            values = self._in_numpy()._moved(data._in_numpy())
-        for value, each in zip(values, self._fields.values(), strict=False):
-            if each.finite and not is_finite(value):
-                raise ValueError("the posterior's hyperparameters overflow: rescale the data")
-        posterior = self._of((*values, *constants), self._batch or data._batch)
+            values = [*self._in_numpy().update_rule(data._in_numpy()).values()]
+        if not self._are_finite(values):
+            raise ValueError("the posterior's hyperparameters overflow: rescale the data")
+        posterior = self._of([*values, *constants], self._batch or data._batch)
         if not all_hold(posterior.propriety()):
             fault = "the posterior is improper, to within rounding"
             posterior._require(posterior.propriety(), fault, places)
@@ -260,11 +274,10 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
         if not everywhere((kept >= 0) & (kept <= 1)):
             raise ValueError(f"a forgetting factor lies between 0 and 1, not {kept}")
         batch = np.broadcast_shapes(self._batch, old._batch, kept.shape)
-        names = self._names[self._start_of_constants :]
-        constants = tuple(map(agreed, names, self._constants, old._constants))
+        constants = tuple(map(agreed, self._constant_names, self._constants, old._constants))
         if hasattr(self, "blend"):
             values = list(self._in_numpy().blend(old._in_numpy(), kept, 1 - kept).values())
-        elif hasattr(self, "update_rule"):  # the kernel's logarithm is linear in its fields
+        elif hasattr(self, "initial"):  # the kernel's logarithm is linear in its fields
             pairs = zip(
                 self._ranks[: self._start_of_constants], self._values, old._values, strict=False
             )
@@ -282,7 +295,8 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
 
     @classmethod
     def _rank(cls, parameter: str) -> int:
-        return 1 if parameter in cls._likelihood.stacks else cls._likelihood.rank(parameter)
+        is_stacked = any(parameter == design.vector for design in cls._likelihood.designs)
+        return 1 if is_stacked else cls._likelihood.rank(parameter)
 
     def _stated_sizes(self) -> Sizes:
         return stated_sizes(dict(zip(self._sizes, self._values[len(self._fields) :], strict=True)))
@@ -314,10 +328,8 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
             for name in (name for name in point if isinstance(shapes.get(name), Matrix)):
                 if not everywhere(is_definite(point[name])):
                     raise ValueError(f"{name} must be a symmetric positive definite matrix")
-        for whole, parts in self._likelihood.stacks.items():
-            point[whole] = concatenate(
-                *(point[p] if p in shapes else stack(point[p]) for p in parts)
-            )
+        for design in self._likelihood.designs:
+            point[design.vector] = self._likelihood.stacked({n: point[n] for n in design.terms})
         return self._log_density(point)
 
     def log_normalizer_error(self) -> Floats:
@@ -326,18 +338,18 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
 
     def _places(self) -> Iterator[tuple[str, str, Any]]:
         """Each part of a stacked vector, with that vector and the part's index or slice in it."""
-        for whole, parts in self._likelihood.stacks.items():
+        for design in self._likelihood.designs:
             start = 0
-            for part in parts:
+            for part in design.terms:
                 shape = self._likelihood.shapes.get(part, Number()).shape(
                     self._by_name(self._constants)
                 )
-                yield part, whole, slice(start, start + shape[0]) if shape else start
+                yield part, design.vector, slice(start, start + shape[0]) if shape else start
                 start += shape[0] if shape else 1
 
     def _with_quantities(self, point: Named) -> Any:
         likelihood = self._likelihood
-        if likelihood.stacks:
+        if likelihood.designs:
             point |= {part: point[whole][..., index][()] for part, whole, index in self._places()}
         if "quantities" in likelihood.formulas:
             with np.errstate(all="ignore"):
@@ -348,7 +360,7 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
         if self._is_member_by_member:
             return list(map(Members, zip(*(m._laws for m in self._members), strict=True)))
         laws = self.marginals()
-        if self._likelihood.stacks:
+        if self._likelihood.designs:
             laws |= {part: laws[whole].part(index) for part, whole, index in self._places()}
         found = list(map(laws.__getitem__, self._summary._fields))
         for i, law in enumerate(found if self._batch else ()):

@@ -1,6 +1,7 @@
 """Immutable records of numbers, vectors and matrices, which may be batches."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,6 +21,8 @@ class Record:
     _ranks: ClassVar[tuple[int, ...]]  # of the fields
     _likelihood: ClassVar[BaseLikelihood]
     _start_of_constants: ClassVar[int]  # the known constants and sizes, which no rows move
+    _constant_names: ClassVar[tuple[str, ...]]
+    _finite_count: ClassVar[int]
 
     _values: tuple[Real, ...]
     _batch: tuple[int, ...] = ()
@@ -36,6 +39,8 @@ class Record:
         cls._sizes = cls._names[len(cls._fields) :]
         cls._ranks = tuple(each.rank for each in cls._fields.values())
         cls._start_of_constants = len(cls._fields) - len(likelihood.knowns)
+        cls._constant_names = cls._names[cls._start_of_constants :]
+        cls._finite_count = cls._start_of_constants - sum(not f.finite for f in declared.values())
 
     @classmethod
     def _unseen_sizes(cls, optional: Container[str] = ()) -> list[str]:
@@ -53,7 +58,7 @@ class Record:
     @classmethod
     def _of(cls, values: Sequence[Real], batch: tuple[int, ...] = ()) -> Self:
         """With numbers as floats and arrays read-only, each spread over the whole batch."""
-        kept = list(values)
+        kept = [*values]
         for i, rank in enumerate(cls._ranks):
             value = kept[i]
             if value is None:
@@ -64,7 +69,7 @@ class Record:
             if batch and getattr(value, "shape", ())[: -rank or None] != batch:
                 kept[i] = np.empty(batch + np.shape(value)[np.ndim(value) - rank :])
                 kept[i][...] = value
-            kept[i].setflags(write=False)
+            kept[i].setflags(False)  # not writeable
         record = object.__new__(cls)
         record._values = tuple(kept)
         if batch:
@@ -96,7 +101,12 @@ class Record:
 
     @classmethod
     def _by_name(cls, constants: Sequence[Real]) -> Named:
-        return dict(zip(cls._names[cls._start_of_constants :], constants, strict=False))
+        return dict(zip_longest(cls._constant_names, constants)) if constants else {}
+
+    @classmethod
+    def _are_finite(cls, values: Sequence[Real]) -> bool:
+        """Of the fields that rows move. Only an extreme may be infinite, and those come last."""
+        return all(map(is_finite, values[: cls._finite_count]))
 
     def _require(self, conditions: Conditions, fault: str, places: Real = None) -> None:
         pairs = zip(self._fields.values(), self._values, strict=False)

@@ -87,11 +87,11 @@ class Rows:
         return result
 
     def products(self, first: Real, second: Real) -> Real:
-        """The sum of the products of two numbers, or of the outer products of two vectors."""
+        """The sum of the products of numbers or vectors: outer products, if both are vectors."""
         if self.weights is None and self.codes is None:
             return _products(first, second)
-        if first.ndim == 1:
-            return self.sum(first * second)
+        if second.ndim == 1:
+            return self.sum(first * lift(second, first.ndim - 1))
         weighted = first if self.weights is None else first * lift(self.weights)
         return self.by_group(lambda a, b: a.mT @ b, weighted, second)
 
@@ -136,12 +136,12 @@ class Rows:
             drift = _sum(deviations) / total
             return origin + drift, Deviations(deviations, drift)
         mean = self._mean(values, total)
-        return mean, Deviations(self._less(values, mean), None)
+        return mean, Deviations(self._less(values, mean), 0.0)
 
     def comoment(self, first: Deviations, second: Deviations) -> Real:
         """The sum of the products of two deviations from their means."""
         total = self.products(first.values, second.values)
-        if first.drift is None:
+        if type(first.drift) is float:  # they are from the mean itself
             return total
         return total - self.length * np.multiply.outer(first.drift, second.drift)
 
@@ -151,9 +151,12 @@ def _not_unsigned(values: Real) -> Real:
     return values.astype(float) if is_whole_array else values
 
 
-def _in_strips(values: Real) -> tuple[Real, Real]:
+def _strip_length(values: Real) -> int:
+    return max(_STRIP // max(math.prod(values.shape[1:]), 1), 1)
+
+
+def _in_strips(values: Real, length: int) -> tuple[Real, Real]:
     """The rows in whole strips, on one more axis in front, and the rows that are left over."""
-    length = max(_STRIP // max(math.prod(values.shape[1:]), 1), 1)
     whole = len(values) - len(values) % length
     return values[:whole].reshape(-1, length, *values.shape[1:]), values[whole:]
 
@@ -163,19 +166,20 @@ def _sum(values: Real) -> Real:
         return np.einsum("i...->...", values).astype(float)  # a quicker loop than sum has
     if values.size <= _STRIP or values.ndim > 2:
         return np.add.reduce(values)
-    strips, rest = _in_strips(values)
+    strips, rest = _in_strips(values, _strip_length(values))
     ones = _ONES[: strips.shape[1]]
     parts = np.vecdot(strips, ones) if values.ndim == 1 else ones @ strips
-    return np.add.reduce(parts) + np.add.reduce(rest)
+    return np.add.reduce(parts) + ones[: len(rest)] @ rest
 
 
 def _products(first: Real, second: Real) -> Real:
-    # Wide rows give BLAS enough work to be worth its threads.
-    if first.size <= _STRIP or first[0].size ** 2 > _STRIP // 8:
+    length = _strip_length(first)
+    if len(first) <= length or length**2 < 8 * _STRIP:  # wide rows are worth BLAS's threads
         return first.T @ second
-    (a, a_rest), (b, b_rest) = _in_strips(first), _in_strips(second)
-    parts = np.vecdot(a, b) if first.ndim == 1 else a.mT @ b
-    return np.add.reduce(parts) + a_rest.T @ b_rest
+    (a, a_rest), (b, b_rest) = _in_strips(first, length), _in_strips(second, length)
+    parts = np.vecdot(a, b) if first.ndim == 1 else a.mT @ b.reshape(len(b), length, -1)
+    rest = a_rest.T @ b_rest
+    return np.add.reduce(parts).reshape(rest.shape) + rest
 
 
 def _less_each(values: Real, origin: Real) -> Real:
@@ -183,7 +187,8 @@ def _less_each(values: Real, origin: Real) -> Real:
     if values.ndim == 1 or not values.flags.c_contiguous:
         return values - origin
     result = np.empty(values.shape)
-    (strips, rest), (into, into_rest) = _in_strips(values), _in_strips(result)
-    np.subtract(strips, np.tile(origin, (strips.shape[1], 1)), into)
+    length = _strip_length(values)
+    (strips, rest), (into, into_rest) = _in_strips(values, length), _in_strips(result, length)
+    np.subtract(strips, np.tile(origin, (length, 1)), into)
     np.subtract(rest, origin, into_rest)
     return result

@@ -87,7 +87,7 @@ def offer_statistics(kind: Any) -> None:
         is_optional = each.alternative or getattr(each.accumulator, "entries", None)
         names = filter(None, [each.name, each.alternative])
         keywords += [f"{name}=None" for name in names] if is_optional else [each.name]
-    moments = ["**_moments"] * bool(kind._with_named_entries())
+    moments = ["**_moments"] * any(each.entries for each in kind._regressions())
     unseen = kind._unseen_sizes(likelihood.knowns)
     _offer(kind, "__init__", kind._construct, ["*", *keywords, *knowns, *unseen, *moments])
 
@@ -130,7 +130,12 @@ def offer_prior_methods(kind: Any) -> None:
     _offer(kind, "predictive_logpdf", predictive_logpdf, row)
     sampler = likelihood.formulas.get("distribution") or likelihood.formulas.get("draw")
     if sampler:
-        symbols = {*likelihood.columns, *likelihood.derived, *kind._chain, *kind._names}
+        symbols = {
+            *likelihood.columns,
+            *(design.name for design in likelihood.designs),
+            *kind._chain,
+            *kind._names,
+        }
         extras = [n for n in sampler.names[len(likelihood.data) > 1 :] if n not in symbols]
         drawn = [Option("size=None"), Option("rng=None"), "*", *likelihood.covariates]
         _offer(kind, "predictive_sample", predictive_sample, [*drawn, *map(Option, extras)])

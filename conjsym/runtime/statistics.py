@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping
 from functools import reduce
-from typing import Any, ClassVar, Generic, Self, TypeVar, get_args
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast, get_args
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from conjsym.runtime.signatures import offer_statistics
 from conjsym.runtime.storage import pickled
 from conjsym.runtime.table import Groups, Table, Weights
 from conjsym.runtime.values import (
+    INTEGER_TYPES,
     NUMBER_TYPES,
     Named,
     Real,
@@ -31,6 +32,8 @@ from conjsym.runtime.values import (
 )
 
 _Likelihood = TypeVar("_Likelihood", bound=BaseLikelihood)
+
+_FEW_GROUPS = 10**6  # a greater code goes by way of a table, which asks if it is meant
 
 
 class BaseStatistics(Record, Generic[_Likelihood]):
@@ -55,9 +58,8 @@ class BaseStatistics(Record, Generic[_Likelihood]):
         totals = [each for each in cls._fields.values() if isinstance(each, Total)]
         cls._accumulators = list(dict.fromkeys(each.accumulator for each in totals))
         formulas = [formula for each in cls._accumulators for formula in each.formulas]
-        formulas += [
-            f for n, f in likelihood.formulas.items() if n in ("support", *likelihood.derived)
-        ]
+        formulas += [term for design in likelihood.designs for term in design.terms.values()]
+        formulas += [f for name, f in likelihood.formulas.items() if name == "support"]
         cls._optional = [k for k in likelihood.knowns if all(k not in f.names for f in formulas)]
         shapes = {
             n: s
@@ -71,18 +73,20 @@ class BaseStatistics(Record, Generic[_Likelihood]):
             name for each in cls._accumulators if isinstance(each, Sum) for name in each.summed
         }
         cls._counted |= {name for name, shape in shapes.items() if isinstance(shape, Label)}
+        for each, design in zip(cls._regressions(), likelihood.designs, strict=False):
+            each.name_entries(design, likelihood.shapes)
         cls._of_few_rows = loop_over_rows(cls)
 
         offer_statistics(cls)
 
     @classmethod
-    def _with_named_entries(cls) -> list[LeastSquares]:
-        return [
-            each for each in cls._accumulators if isinstance(each, LeastSquares) and each.entries
-        ]
+    def _regressions(cls) -> list[LeastSquares]:
+        found = (each for each in cls._accumulators if isinstance(each, LeastSquares))
+        names = [design.name for design in cls._likelihood.designs]
+        return [each for each in found if each.formulas[0].column in names]
 
     def _construct(self, given: Named) -> None:
-        for each in self._with_named_entries():
+        for each in (each for each in self._regressions() if each.entries):
             each.take_moments(given)
         expected = {*self._names, *(each.alternative for each in self._fields.values())}
         if unknown := given.keys() - expected:
@@ -164,12 +168,14 @@ class BaseStatistics(Record, Generic[_Likelihood]):
         batch: tuple[int, ...],
     ) -> Self:
         shared, varying = shared_and_varying(cls._by_name(constants), cls._fields, batch)
-        if (
-            weights is groups is None
-            and not varying
-            and (totals := cls._of_one_row(columns, shared))
-        ):
-            return cls._of([*totals, *shared.values()])
+        is_coded = (
+            type(groups) in INTEGER_TYPES and not batch and 0 <= cast(int, groups) < _FEW_GROUPS
+        )
+        is_plain = weights is None and (groups is None or is_coded) and not varying
+        one = cls._of_one_row(columns, shared.copy()) if is_plain else None
+        if one and cls._are_finite(one):
+            row = cls._of([*one, *shared.values()])
+            return row._as_member(cast(int, groups)) if is_coded else row
         table = Table(cls._likelihood, columns, shared, weights, groups, batch)
         totals = reduce(
             cls._merged, map(cls._of_block, table.blocks(varying, cls._counted, cls._summed))
@@ -190,41 +196,42 @@ class BaseStatistics(Record, Generic[_Likelihood]):
     @classmethod
     def _of_row(cls, symbols: Named) -> list[Real]:
         totals: list[Real] = []
-        cls._likelihood.completed(symbols)
+        if cls._likelihood.designs:
+            cls._likelihood.completed(symbols)
         for each in cls._accumulators:
             totals += each.of_row(symbols)
         return totals
 
     @classmethod
-    def _of_one_row(cls, columns: Named, constants: Named) -> list[Real] | None:
-        """None unless it is just one row, and a possible one. A table then says what is wrong."""
-        symbols, shapes = constants.copy(), cls._likelihood.shapes
+    def _of_one_row(cls, columns: Named, symbols: Named) -> list[Real] | None:
+        """None unless it is just one row, and a possible one. A table then says what is wrong.
+
+        `symbols` start as the constants.
+        """
+        likelihood = cls._likelihood
         for name, given in columns.items():
-            if name not in shapes or not shapes[name].rank:
+            shape: Any = likelihood.shapes.get(name)
+            if shape and (size := symbols[shape.size]) is None:
+                return None
+            if not (shape and shape.rank):
                 if type(given) not in NUMBER_TYPES or not abs(given) < 1e300:
                     return None
                 symbols[name] = np.float64(given)
                 continue
-            value, size = as_numeric(name, given), constants[str(shapes[name].size)]
-            if value.ndim > shapes[name].rank and len(value) == 1:
+            value = as_numeric(name, given)
+            if value.ndim > shape.rank and len(value) == 1:
                 value = value[0]
-            if value.shape != (size,) * shapes[name].rank:
+            is_float = value.dtype.kind == "f"
+            if value.shape != (size,) * shape.rank or (is_float and not is_finite(value)):
                 return None
-            symbols[name] = value.astype(float, copy=False)
-            if value.dtype.kind == "f" and not is_finite(value):
-                return None
-        if cls._open_sizes and constants[cls._open_sizes[0]] is None:
-            return None
-        if not all_hold(cls._likelihood.conditions("support", symbols)):
-            return None
-        totals = cls._of_row(symbols)
-        return totals if cls._are_finite(totals) else None
+            stays_whole = not is_float and name in cls._counted
+            symbols[name] = value if stays_whole else value.astype(float, copy=False)
+        return cls._of_row(symbols) if all_hold(likelihood.conditions("support", symbols)) else None
 
-    @classmethod
-    def _are_finite(cls, totals: Totals) -> bool:
-        return all(
-            is_finite(v) for v, f in zip(totals, cls._fields.values(), strict=False) if f.finite
-        )
+    def _as_member(self, code: int) -> Self:
+        """The last of a batch whose other members have no rows."""
+        values = [*self._empty(self._by_name(self._constants)), *self._constants]
+        return self._of(values, (code + 1,))._replacing(code, self)
 
     # Combining
 
@@ -289,7 +296,6 @@ class BaseStatistics(Record, Generic[_Likelihood]):
         """So that `sum` works."""
         return self if other == 0 else NotImplemented
 
-    @quietly
     def __sub__(self, other: Self) -> Self:
         """Take rows back out."""
         whole, part = self._fitted_to(self._required(other)), other._fitted_to(self)
@@ -329,6 +335,7 @@ class BaseStatistics(Record, Generic[_Likelihood]):
         return pickled(self)
 
 
+@quietly
 def on_members_with_rows(
     record: Any, data: Record, constants: tuple[Real, ...], step: Callable[..., Any]
 ) -> Any:
@@ -341,5 +348,6 @@ def on_members_with_rows(
     if not np.any(has_rows):
         return record
     places = np.flatnonzero(has_rows)
-    some = record[places]
-    return record._replacing(places, step(some, data[places], some._constants, places))
+    index = places[0] if len(places) == 1 else places  # one member is quicker in floats
+    some = record[index]
+    return record._replacing(index, step(some, data[index], some._constants, places))

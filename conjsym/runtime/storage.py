@@ -104,9 +104,9 @@ def renaming(kind: Any, stored: Mapping[str, Any]) -> dict[str, str]:
     if stored.get("model") == own["model"] or by_name:
         return {name: name for name in theirs}
     # A name that both have, in different places, may mean either of two things.
-    if by_place and hasattr(kind, "_written") and len(mine) == len(theirs):
-        if all(a == b or a not in mine for a, b in zip(theirs, mine, strict=True)):
-            return dict(zip(theirs, mine, strict=True))
+    places = dict(zip(theirs, mine, strict=True)) if by_place and len(mine) == len(theirs) else {}
+    if places and all(a == b or a not in mine for a, b in places.items()):
+        return places
     raise ValueError(
         f"this file belongs to the model {stored.get('model')!r}, not {own['model']!r}"
     )

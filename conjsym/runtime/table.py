@@ -118,7 +118,8 @@ class Table:
         """Enough that merging two blocks' totals is the smaller cost."""
         width = sum(math.prod(column.shape[1:]) for column in self._columns.values())
         size = max(width, self._largest_size)
-        entries = _BLOCK if group_count == 0 else _BLOCK // 4  # groups take more temporaries
+        # Groups take more temporaries, and vectors have more totals to merge.
+        entries = _BLOCK // 4 if group_count else 4 * _BLOCK if self._largest_size else _BLOCK
         return max(
             entries // width, min(100 * size, 32 * _BLOCK // width), 4 * size, 4 * group_count
         )

@@ -5,6 +5,8 @@ value, the lines take the true branch and raise ArithmeticError for the other. W
 catches that, and ValueError, and takes the general route, which also says what was wrong.
 """
 
+from __future__ import annotations
+
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
@@ -41,10 +43,10 @@ class _Traced:
     def __init__(self, lines: list[str], source: str) -> None:
         self.lines, self.source = lines, source
 
-    def _inline(self, template: str, *operands: Any) -> "_Traced":
+    def _inline(self, template: str, *operands: Any) -> _Traced:
         return _Traced(self.lines, f"({template.format(*map(_source, operands))})")
 
-    def _named(self, template: str, *operands: Any) -> "_Traced":
+    def _named(self, template: str, *operands: Any) -> _Traced:
         name = f"_v{len(self.lines)}"
         self.lines.append(f"{name} = {template.format(*map(_source, operands))}")
         return _Traced(self.lines, name)
@@ -53,29 +55,29 @@ class _Traced:
         self.lines.append(f"if not {self.source}: raise ArithmeticError")
         return True
 
-    def __neg__(self) -> "_Traced":
+    def __neg__(self) -> _Traced:
         return self._named("-{}", self)
 
-    def __abs__(self) -> "_Traced":
+    def __abs__(self) -> _Traced:
         return self._named("_abs({})", self)
 
-    def __pow__(self, other: Any) -> "_Traced":
+    def __pow__(self, other: Any) -> _Traced:
         is_square = type(other) is int and other == 2
         return self._named("{0} * {0}" if is_square else "_math.pow({}, {})", self, other)
 
-    def __rpow__(self, other: Any) -> "_Traced":
+    def __rpow__(self, other: Any) -> _Traced:
         return self._named("_math.pow({}, {})", other, self)
 
-    def __and__(self, other: Any) -> "_Traced":
+    def __and__(self, other: Any) -> _Traced:
         return self._inline("{} and {}", self, other)
 
-    def __or__(self, other: Any) -> "_Traced":
+    def __or__(self, other: Any) -> _Traced:
         return self._inline("{} or {}", self, other)
 
-    def __getitem__(self, nothing: tuple[()]) -> "_Traced":
+    def __getitem__(self, nothing: tuple[()]) -> _Traced:
         return self
 
-    def is_integer(self) -> "_Traced":
+    def is_integer(self) -> _Traced:
         return self._inline("{}.is_integer()", self)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any) -> Any:
@@ -134,5 +136,6 @@ def indented(lines: Iterable[str], depth: int = 1) -> list[str]:
 def defined(name: str, parameters: Iterable[str], body: Iterable[str], **names: Any) -> Any:
     """A function from its source, as dataclasses make theirs. It holds no text but identifiers."""
     namespace = NAMESPACE | names
-    exec("\n".join([f"def {name}({', '.join(parameters)}):", *indented(body)]), namespace)
+    source = "\n".join([f"def {name}({', '.join(parameters)}):", *indented(body)])
+    exec(source, namespace)  # noqa: S102
     return namespace[name]

@@ -1,5 +1,7 @@
 """Numbers that may be scalars or arrays."""
 
+from __future__ import annotations
+
 import math
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -10,7 +12,7 @@ if TYPE_CHECKING:
     class _FloatOrArray(np.ndarray[Any, np.dtype[np.float64]], float):  # type: ignore[misc]
         """Which one is known only at run time, so a type checker allows the uses of both."""
 
-        def __add__(self, other: Any) -> "Floats": ...  # type: ignore[override]
+        def __add__(self, other: Any) -> Floats: ...  # type: ignore[override]
 
         __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __add__  # type: ignore[assignment]
         __truediv__ = __rtruediv__ = __pow__ = __rpow__ = __add__  # type: ignore[assignment]
@@ -88,10 +90,12 @@ def everywhere(condition: Real) -> bool:
 
 
 def is_finite(value: Real) -> bool:
-    """In every entry. A finite sum of squares shows it in one quick pass."""
+    """In every entry. Of a few, too few for BLAS to wake threads, the sum of squares is quicker."""
     if type(value) is not np.ndarray:
         return math.isfinite(value)
-    return math.isfinite(np.vdot(value, value)) or everywhere(np.isfinite(value))
+    return (value.size < 4096 and math.isfinite(np.vdot(value, value))) or everywhere(
+        np.isfinite(value)
+    )
 
 
 def shown(value: Real, digits: int = 6) -> str:

@@ -1,5 +1,7 @@
 """The multivariate normal and Student distributions."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -38,7 +40,7 @@ class MultiNormal(ArrayDistribution):
     def by_precision(cls, loc: Real, precision: Real, weight: Real = 1.0) -> Self:
         return cls(loc, upper_root(precision), weight)
 
-    def with_noise(self, covariance: Real) -> "MultiNormal":
+    def with_noise(self, covariance: Real) -> MultiNormal:
         """That of the sum with an independent normal vector of mean 0."""
         root = pooled(self._factor.mT, upper_root(covariance), weights=(1 / self.weight, 1))
         return MultiNormal(self.loc, root.mT, inverted=True)

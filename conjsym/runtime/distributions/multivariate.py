@@ -1,7 +1,7 @@
 """What every distribution of a vector or matrix offers. Leading axes are a batch, or draws."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
 
@@ -59,7 +59,7 @@ class ArrayDistribution:
 
     @cached_property
     def _members(self) -> Members:
-        arguments = (getattr(self, each.name) for each in fields(cast(Any, self)))
+        arguments = (getattr(self, name) for name in cast(Any, self).__dataclass_fields__)
         return Members(list(map(type(self), *arguments)))
 
     def _centre(self) -> Real:

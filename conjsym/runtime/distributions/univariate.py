@@ -1,5 +1,7 @@
 """What every distribution of one number offers, and its monotone changes of variable."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -27,20 +29,20 @@ class Distribution:
     def batch(self) -> tuple[int, ...]:
         return np.shape(self._centre())
 
-    def affine(self, shift: Real, scale: Real = 1.0) -> "Distribution":
+    def affine(self, shift: Real, scale: Real = 1.0) -> Distribution:
         """That of shift + scale * X."""
         return Affine(self, shift, scale)
 
-    def power(self, exponent: Real) -> "Distribution":
+    def power(self, exponent: Real) -> Distribution:
         return Power(self, exponent)
 
-    def sqrt(self) -> "Distribution":
+    def sqrt(self) -> Distribution:
         return self.power(0.5)
 
-    def exp(self) -> "Distribution":
+    def exp(self) -> Distribution:
         return Exp(self)
 
-    def log(self) -> "Distribution":
+    def log(self) -> Distribution:
         return Log(self)
 
     def support(self) -> tuple[Floats, Floats]:
@@ -115,7 +117,7 @@ class Distribution:
         """The average over a mixture's components, of which this has just the one."""
         return of(self)
 
-    def _by_entry(self) -> "Distribution | None":
+    def _by_entry(self) -> Distribution | None:
         """Itself as a batch of numbers whose cdf and quantiles are quick, if they are."""
         return self
 
