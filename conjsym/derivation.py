@@ -3,6 +3,8 @@
 import hashlib
 import linecache
 import sys
+import traceback
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
@@ -35,7 +37,15 @@ class Derivation(Findings):
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
-        return facts_of(self)
+        facts = facts_of(self._in_plain_sums)
+        if self.prior:
+            facts["prior"]["hyperparameters"] = [field.name for field in self.prior.fields]
+        return facts
+
+    @property
+    def _in_plain_sums(self) -> "Derivation":
+        prior = self.prior and self.prior.in_plain_sums
+        return Derivation(self.spec, self.model, prior) if prior else self
 
     def document(
         self,
@@ -46,12 +56,12 @@ class Derivation(Findings):
     ) -> Document:
         """The report before it is put in a format."""
         if not (steps or prior or data):
-            return summary_of(self, notation)
+            return summary_of(self._in_plain_sums, notation)
         from conjsym.report.steps import steps_of  # a summary need not wait for these
         from conjsym.report.steps.exercise import Exercise
 
         if not (prior or data):
-            return steps_of(self, notation)
+            return steps_of(self._in_plain_sums, notation)
         if self.prior is None:
             raise ValueError(f"an exercise needs a prior, and the verdict is {self.verdict}")
         # An exercise is worked in numbers, so a regression goes coefficient by coefficient.
@@ -102,7 +112,7 @@ class Derivation(Findings):
         try:
             with limits.time_limit():
                 return module_source(self.prior, standalone)
-        except (Undecidable, limits.OutOfTime) as error:
+        except (Exception, limits.OutOfTime) as error:
             raise NoModuleError(f"the module could not be written: {_doubt(error)}") from None
 
     def sql(
@@ -168,10 +178,9 @@ def derive(spec: str) -> Derivation:
         raise
     except EmptyRegion:
         raise SpecError("the conditions leave no possible value") from None
-    except (Undecidable, limits.OutOfTime, RecursionError) as error:
-        return (
-            reached if reached.obstruction else Derivation(spec, reached.model, doubt=_doubt(error))
-        )
+    except (Exception, limits.OutOfTime) as error:
+        doubt = _doubt(error)
+        return reached if reached.obstruction else Derivation(spec, reached.model, doubt=doubt)
     return reached
 
 
@@ -180,7 +189,12 @@ def _doubt(error: BaseException) -> str:
         return f"the work passed the limit of {limits.SECONDS:g} seconds"
     if isinstance(error, RecursionError):
         return "a formula grew too deeply nested to work with"
-    return str(error)
+    if isinstance(error, Undecidable):
+        return str(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    fault = f"{type(error).__name__} in {place.name}: {error}"
+    warnings.warn(f"conjsym has a bug ({fault})", RuntimeWarning, stacklevel=3)
+    return f"conjsym met a bug of its own ({fault}). Please report it, with this model"
 
 
 def _stages(spec: str) -> Iterator[Derivation]:

@@ -73,5 +73,6 @@ def _least_dimension(model: Model, space: Space) -> int:
     if not table or not all(is_finite(x) for line in table for x in line):
         return 0
     ones = [PRECISE.one] * len(points)
-    differences = [[a - b for a, b in zip(line, table[0], strict=True)] for line in table]
+    # The 1 gives each line a scale, so that pure rounding does not count.
+    differences = [[1 + a - b for a, b in zip(line, table[0], strict=True)] for line in table]
     return max(0, rank([ones, *differences], 1e-30) - 1)

@@ -320,5 +320,18 @@ def spelling(node: Expr) -> tuple[str, tuple[Expr, ...]]:
     return node.spelt, node.args[:1] if isinstance(node, OneHot) else node.args
 
 
+class Entry(ArrayFunction):
+    """As the user wrote it, until the signs of the entries are known: vector, one-hot vector."""
+
+    spelt = "entry"
+
+    def settled(self) -> Expr:
+        """A product of powers has a logarithm that splits, but only positive entries have one."""
+        vector, chosen = self.args
+        if vector.is_positive:
+            return sp.exp(Summed(chosen * sp.log(vector)))
+        return Summed(chosen * vector)
+
+
 def entry(vector: Expr, label: Expr) -> Expr:
-    return sp.exp(Summed(OneHot(label, Size(vector)) * sp.log(vector)))
+    return Entry(vector, OneHot(label, Size(vector)))

@@ -134,7 +134,8 @@ def log_total(
 ) -> float:
     """log of the integral or sum of exp(log_f), to about 1e-7, with a bounded amount of work.
 
-    It is inf where the integrand plainly fails to decay, and NaN where the work ran out.
+    It is inf where the integrand seems not to decay, which proves nothing, and NaN where the work
+    ran out.
     """
     fixed = {symbol: float(number) for symbol, number in point.items()}
 

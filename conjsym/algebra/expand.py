@@ -71,7 +71,7 @@ def _log_of_factor(e: Expr, sign: int, space: Space) -> Expr:
     if isinstance(e, fn.Beta):
         a, b = e.args
         return fn.LogGamma(a) + fn.LogGamma(b) - fn.LogGamma(a + b)
-    if e.is_Add and not factor(e).is_Add and factor(e).args[0] != -1:
+    if e.is_Add and not factor(e).is_Add and Mul.make_args(factor(e))[0] != -1:
         return log_of(e, space)
     return sp.log(e)
 

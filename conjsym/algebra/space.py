@@ -152,8 +152,12 @@ class Space(Mapping[Symbol, Domain]):
         if isinstance(e, _ALWAYS_POSITIVE):
             return POSITIVE
         if e.is_number:
-            number = real_value(e, {})
-            return frozenset({int(PRECISE.sign(number))}) if abs(number) > 1e-40 else ANY
+            # What is small beside 1, or beside its own terms, may be the rounding of a zero.
+            number, *terms = (real_value(part, {}) for part in (e, *sp.Add.make_args(e)))
+            if abs(number) > 1e-40 * max(1, *map(abs, terms)) or abs(number) == PRECISE.inf:
+                return frozenset({int(PRECISE.sign(number))})
+            if not (e.is_Mul or e.is_Pow):
+                return ANY
         if e.is_Symbol:
             return self._symbol_signs(e, depth)
         if e.func in _POSITIVE_WHERE:

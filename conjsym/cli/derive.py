@@ -103,6 +103,8 @@ def _derive(options: argparse.Namespace) -> int:
         raise ValueError("--standalone goes with --format python, or with -o and a .py file")
     if options.check and options.output is None:
         raise ValueError("--check compares a file with what would be written: name it with -o")
+    if options.file and options.output and options.output.resolve() == Path(options.file).resolve():
+        raise ValueError(f"{options.output} holds the model: choose another name for -o")
     derivation = derive(options.spec if options.file is None else read_text(options.file))
     status = STATUS[derivation.verdict]
     try:

@@ -7,16 +7,18 @@ from sympy import Expr, Symbol
 
 from conjsym.codegen import laws
 from conjsym.codegen.outline import Function
+from conjsym.codegen.printer import terms_of
 from conjsym.codegen.scope import Scope, conjunction
 from conjsym.integrals.match import Match
 from conjsym.posterior.marginals import parents
+from conjsym.prior.centring import centred
 from conjsym.prior.chain import Numerical
 from conjsym.prior.propriety import positive
 
 
 class ChainSource:
     def __init__(self, scope: Scope) -> None:
-        self.scope, self.show, self.chain = scope, scope.show_prior, scope.prior.chain
+        self.scope, self.show, self.chain = scope, scope.show_prior, centred(scope.prior)
         self.pick = scope.ours("pick")
         self.blocks = {
             f"law_of_{'_'.join(scope.each_name(block.domains))}": block
@@ -69,14 +71,23 @@ class ChainSource:
             boxed = block.boxed()[0]
             call = laws.of_block(boxed, self.show, terms)
             kind = "Mixture" if block.parts else call[0]
-            if kind in ("Joint", "NumericalVector") and self.scope.prior.is_log_concave:
-                call = *call, "concave=True"
+            if kind in ("Joint", "NumericalVector"):
+                call = *call, *self._shape_of(boxed)
             if kind in ("Numerical", "Lattice"):
                 call = ".checked", call
             ends = [end for d in boxed.domains.values() for end in (d.low, d.high)]
             body = [*self.scope.setup([boxed.log_kernel, *ends]), f"return {self.source(call)}"]
             doc = "Component by component." if block.parts else "Its total has no closed form."
             yield Function(name, [self.scope.me], f"rt.{kind}", body, doc, "rt.numerical")
+
+    def _shape_of(self, block: Numerical) -> list[str]:
+        """What a joint integral is told of where its peaks can be."""
+        prior = self.scope.prior
+        if all(each.base for each in prior.model.priors):
+            return ["concave=True"] * prior.is_log_concave
+        of_rows = {*prior.summary.fields, *prior.definitions}
+        terms = enumerate(terms_of(block.log_kernel))
+        return [f"prior_terms={[i for i, term in terms if not term.free_symbols & of_rows]}"]
 
     def draws(self, wanted: set[Symbol]) -> list[str]:
         """Statements that pick these parameters, and those they depend on, each in its turn."""

@@ -81,14 +81,17 @@ def statistics_stubs(scope: Scope) -> list[Function]:
     knowns = [scope.name(k) + f": {_OPTIONAL}" * (not used.has(k)) for k in prior.knowns]
     squares = {s for block in summary.moments for (u, v), s in block.scatter.items() if u == v}
     by_moments = {s for each in summary.scatters if each.entries for s in (each.mean, each.scatter)}
+    residuals = {block.residual for block in summary.moments}
     totals: list[str] = []
     for field in summary.fields:
         names = [field.name, *[field.name.replace("ss", "sd", 1)] * (field in squares)]
-        totals += [f"{n}: {_OPTIONAL}" for n in names] if field in squares | by_moments else names
+        names += [field.name.removeprefix("residual_")] * (field in residuals)
+        is_optional = len(names) > 1 or field in by_moments
+        totals += [f"{n}: {_OPTIONAL}" for n in names] if is_optional else names
     totals += [
         *knowns,
         *_unseen_sizes(scope, summary.fields),
-        *["**moments: ArrayLike"] * bool(by_moments),
+        *[f"**{scope.ours('moments')}: ArrayLike"] * bool(by_moments),
     ]
     rows = [*scope.each_name(scope.model.columns), "*", *knowns, *_categories(scope)]
     return [

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
-from sympy import Expr, S
+from sympy import Expr, S, Symbol
 
+from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import size_of
-from conjsym.algebra.change import Step
+from conjsym.algebra.change import Step, change_to
 from conjsym.codegen.printer import Printer
 from conjsym.integrals.match import Match
 from conjsym.posterior.sampling import Mixed
@@ -125,7 +126,15 @@ def of_block(block: Numerical, show: Printer, terms: str = "") -> Call:
         bounds = [("", d.low, d.high) for d in block.domains.values()]
         return "Joint", function, bounds, *kernel.arguments
     name = "Lattice" if domain.integer else "Numerical"
-    return name, function, domain.low, domain.high, *kernel.arguments
+    jumps = [] if domain.integer else _jumps(block.log_kernel, variables[0])
+    marks = [Source(f"marks=[{show.each(jumps)}]", jumps)] * bool(jumps)
+    return name, function, domain.low, domain.high, *kernel.arguments, *marks
+
+
+def _jumps(log_kernel: Expr, variable: Symbol) -> list[Expr]:
+    gaps = (b.gap for b in sp.ordered(log_kernel.atoms(fn.Less, fn.AtMost)) if b.has(variable))
+    changes = filter(None, (change_to(gap, variable, None) for gap in gaps))
+    return list(dict.fromkeys(change.invert(sp.S.Zero) for change in changes))
 
 
 def of_row(law: Mixed, show: Printer) -> Call:

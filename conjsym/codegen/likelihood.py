@@ -113,15 +113,13 @@ def _sampler(scope: Scope) -> Iterator[Function]:
         scope = scope.without_designs()
     if not model.distribution:
         return
-    with suppress(Undecidable):  # a formula for an array may have no sampler
+    with suppress(Undecidable):  # a joint density, or an array's, may have no sampler
         calls = {datum: laws.of_row(law, scope.show) for datum, law in row_laws(model).items()}
-    if not calls and not model.written.has_arrays:
-        raise Undecidable("the rows' joint density has no sampler")
     if not calls:
         return
     held = sp.Tuple(*(e for call in calls.values() for e in laws.expressions(call)))
     arguments = [name for name in scope.arguments(held) if name not in scope.each_name(model.data)]
-    arguments += ["trials: int"] * takes_trials(scope)
+    arguments += [f"{scope.ours('trials')}: int"] * takes_trials(scope)
     sources = {scope.name(datum): laws.source(call, scope.show) for datum, call in calls.items()}
     if len(sources) == 1:
         [(datum, source)] = zip(calls, sources.values(), strict=True)

@@ -15,7 +15,8 @@ RESERVED = {
     *("save", "load", "to_json", "from_json", "from_statistics", "from_observations"),
     *("probability_above", "probability_greater", "expected_loss", "attainable", "propriety"),
     *("log_kernel", "draw", "marginals", "peak", "profile", "update_rule", "initial", "enough"),
-    *("blend", "predictive_law", "predictive_bounds", "starts_without_rows", "has_one_peak"),
+    *("blend", "predictive_law", "predictive_bounds", "starts_without_rows", "has_proper_start"),
+    *("predicts_from_nodes", "fields_from_sums"),
     *("can_forget", "staticmethod", "classmethod", "TYPE_CHECKING", "Statistics", "Prior"),
 }
 

@@ -16,6 +16,7 @@ from conjsym.integrals.match import Match
 from conjsym.posterior.array_predictive import array_predictive
 from conjsym.posterior.marginals import (
     Averaged,
+    Exceeding,
     Law,
     Mapped,
     Projected,
@@ -69,8 +70,9 @@ class Marginals:
             if self.calls == {p: self.chain.conditional(p) for p in model.parameters}:
                 return
         setup = scope.setup(e for call in self.calls.values() for e in laws.expressions(call))
+        direct = (law.gap if isinstance(law, Exceeding) else law for law in found.values())
         for vector in dict.fromkeys(
-            law.vector for law in found.values() if isinstance(law, Projected) and not law.given
+            law.vector for law in direct if isinstance(law, Projected) and not law.given
         ):
             self.helpers.append(f"{scope.name(vector)} = {self.chain.source(self.calls[vector])}")
             self.calls[vector] = scope.name(vector)
@@ -84,6 +86,8 @@ class Marginals:
             return chain.law(law)
         if isinstance(law, Numerical):
             return chain.conditional(symbol)
+        if isinstance(law, Exceeding):
+            return ".exceeds", self._call(symbol, law.gap), "0", *["or_equals=True"] * law.or_equals
         if isinstance(law, Mapped):
             return laws.mapped(self.calls[law.change.variable], law.change.steps)
         if isinstance(law, Projected):
@@ -97,7 +101,9 @@ class Marginals:
             name = self._helper(
                 f"drawn_{scope.name(symbol)}", "Floats", lines, chain.show(law.value)
             )
-            return "Drawn" if rank_of(law.value) else "Sampled", name
+            if rank_of(law.value):
+                return "Drawn", name
+            return "Sampled", name, *["jumps=True"] * law.jumps
         assert isinstance(law, Averaged)
         variable, link = law.change.variable, chain.chain.link(law.change.variable)
         if (
@@ -221,16 +227,17 @@ def predictive_bounds(scope: Scope) -> Iterator[Function]:
         )
 
 
-def has_one_peak(scope: Scope) -> bool:
-    """A joint integral over a full exponential family, in which no row can raise a new peak."""
+def predicts_from_nodes(scope: Scope) -> bool:
+    """One joint integral, of a likelihood that is smooth in its variables."""
     model, chain, factorization = scope.model, scope.prior.chain, scope.prior.factorization
-    if chain.links or len(chain.blocks) != 1 or model.priors or model.censoring:
+    if chain.links or len(chain.blocks) != 1 or model.censoring or model.stacks:
         return False
     domains = chain.blocks[0].domains.values()
+    is_full = len(factorization.terms) == len(domains) and not model.covariates
     return (
         bool(model.distribution)
         and (len(domains) in (2, 3) or any(domain.array for domain in domains))
         and not any(domain.discrete for domain in domains)
-        and not (factorization.extremes or model.covariates)
-        and len(factorization.terms) == len(domains)
+        and not factorization.extremes
+        and (not model.has_arrays if model.priors else is_full)
     )

@@ -120,7 +120,7 @@ class Printer:
 
     def terms(self, log_kernel: Expr) -> str:
         """A log kernel as the tuple of its terms, which is how the quadrature takes it."""
-        return self.tuple(reading_order(_take_in_exponents(log_kernel)))
+        return self.tuple(terms_of(log_kernel))
 
     def kernel_function(self, log_kernel: Expr, variables: list[Symbol]) -> KernelFunction:
         """The quadrature takes the axes of its arguments for a batch, so it is given no array.
@@ -130,11 +130,11 @@ class Printer:
         arrays = {s for s in log_kernel.free_symbols - set(variables) if rank_of(s)}
         numbers = dict.fromkeys(_numbers_from(log_kernel, arrays, set(variables)))
         stand_ins = {e: sp.Dummy(f"_number_{i}", real=True) for i, e in enumerate(numbers)}
-        log_kernel = log_kernel.xreplace(stand_ins)
+        in_order, log_kernel = terms_of(log_kernel), log_kernel.xreplace(stand_ins)
         others = log_kernel.free_symbols - {*variables, *stand_ins.values()} - arrays
         given = sorted((s for s in others if not isinstance(s, Dimension)), key=self.bare)
         names = {s: self.bare(s) for s in (*variables, *given, *stand_ins.values())}
-        terms = self.with_names(names).terms(log_kernel)
+        terms = self.with_names(names).tuple(term.xreplace(stand_ins) for term in in_order)
         return KernelFunction(list(names.values()), terms, [*given, *numbers])
 
     def test(self, indicator: Expr) -> str:
@@ -162,11 +162,17 @@ class Printer:
         if e in _CONSTANTS:
             return _CONSTANTS[e], ATOM
         if e.is_Add:
+            shift, (slope, rest) = (parts := e.as_coeff_Add())[0], parts[1].as_coeff_Mul()
+            # SymPy multiplies (x - 1000)/0.3 out, and then its two terms cancel.
+            if abs(shift) > 16 and slope.is_Rational and abs(slope) != 1 and not rest.is_number:
+                return self._print(Mul(slope, rest + shift / slope, evaluate=False))
             return self._sum(e), SUM
         if e.could_extract_minus_sign() and e.as_coeff_Mul()[0] < 0:
             return f"-{self._operand(_negated(e), PRODUCT)}", SUM
         if e.is_Integer:
             return str(e) if e.p < 2**53 else repr(float(e)), ATOM
+        if e.is_Rational and _is_long(e):
+            return repr(float(e)), ATOM
         if e.is_Rational:
             return (decimal, ATOM) if (decimal := as_decimal(e)) else (f"{e.p} / {e.q}", PRODUCT)
         if e.is_Mul or isinstance(e, fn.Bracket) or (e.is_Pow and _is_negative(e.exp)):
@@ -186,6 +192,10 @@ class Printer:
             return self(e)
         if len(e.args) == 2 and e.args[0] in _UNITS and isinstance(-e.args[0] * e.args[1], sp.exp):
             return f"{'-' * (e.args[0] == 1)}np.expm1({self((-e.args[0] * e.args[1]).args[0])})"
+        if len(e.args) == 2 and e.args[0] in _UNITS and (power := -e.args[0] * e.args[1]).is_Pow:
+            if not power.exp.is_number and self.space.positive(power.base):
+                exponent = self(power.exp * sp.log(power.base))
+                return f"{'-' * (e.args[0] == 1)}np.expm1({exponent})"
         first, *rest = reading_order(e)
         text = self(first)
         for term in rest:
@@ -229,7 +239,7 @@ class Printer:
             ):
                 return self._print(Add(*(rest * term for term in factor.args)))
         coefficient = e.as_coeff_Mul()[0]
-        plain = coefficient.is_Rational and not as_decimal(coefficient)
+        plain = coefficient.is_Rational and not (as_decimal(coefficient) or _is_long(coefficient))
         above, below = ([S(coefficient.p)], [S(coefficient.q)]) if plain else ([coefficient], [])
         for factor in e.as_coeff_Mul()[1].as_ordered_factors():
             lowered = (
@@ -309,6 +319,10 @@ class Printer:
         return f"{_FUNCTIONS[e.func]}({self.each(e.args)})", ATOM
 
 
+def terms_of(log_kernel: Expr) -> list[Expr]:
+    return reading_order(_take_in_exponents(log_kernel))
+
+
 def _numbers_from(e: Expr, arrays: set[Symbol], variables: set[Symbol]) -> Iterator[Expr]:
     """The largest parts that are numbers made from these arrays, without the variables."""
     if not e.free_symbols & arrays:
@@ -318,6 +332,10 @@ def _numbers_from(e: Expr, arrays: set[Symbol], variables: set[Symbol]) -> Itera
         return
     for part in e.args:
         yield from _numbers_from(part, arrays, variables)
+
+
+def _is_long(fraction: Expr) -> bool:
+    return bool(fraction.q > 10**6 and fraction.p > 1)
 
 
 def _is_negative(e: Expr) -> bool:

@@ -9,12 +9,12 @@ from conjsym.algebra.expand import gather, rebuild
 from conjsym.algebra.space import Domain
 from conjsym.codegen.chain import ChainSource
 from conjsym.codegen.keywords import prior_stubs
-from conjsym.codegen.outline import Class, Function
+from conjsym.codegen.outline import Class, Function, dict_of
 from conjsym.codegen.posterior import (
     Marginals,
-    has_one_peak,
     mode_methods,
     predictive_bounds,
+    predicts_from_nodes,
     returning,
 )
 from conjsym.codegen.scope import Scope, conjunction
@@ -40,6 +40,7 @@ def prior_class(
     methods.append(_log_normalizer(chain))
     if prior.textbook:
         methods += update_methods(scope, prior.textbook)
+    methods += _from_sums(scope)
     names = {p: scope.name(p) for p in model.parameters}
     draws = returning(scope, chain.draws(set(names)), names)
     methods.append(scope.method("draw", [f"{chain.pick}: rt.Pick"], "rt.Named", draws))
@@ -50,7 +51,9 @@ def prior_class(
         methods += blend_method(scope, blend) if blend else []
         attributes += ["can_forget = False"] * (blend is None)
     attributes += ["starts_without_rows = True"] * _starts_without_rows(scope)
-    attributes += ["has_one_peak = True"] * has_one_peak(scope)
+    is_sure = _starts_without_rows(scope) and model.has_proper_prior and not prior.textbook
+    attributes += ["has_proper_start = True"] * (is_sure and bool(chain.blocks))
+    attributes += ["predicts_from_nodes = True"] * predicts_from_nodes(scope)
     bases = "rt.BasePrior[Statistics, Parameters[Floats], Parameters[rt.Interval]]"
     doc = "A proper prior or posterior. It never changes: an update returns a new one."
     stubs = prior_stubs(scope, keywords, of_likelihood)
@@ -80,6 +83,7 @@ def _fields(scope: Scope) -> tuple[list[str], list[str]]:
         attributes.append(f"{attribute} = {declared if prior.textbook else f'Statistics.{field}'}")
         if kinds.get(field) == "Root":
             matrix = name.replace("_root", "")
+            matrix = f"prior_{matrix}" if matrix in scope.each_name(prior.knowns) else matrix
             attributes.append(f"{matrix} = rt.Squared({attribute})")
             keywords += [f"{each}: ArrayLike | None = None" for each in (matrix, name)]
         else:
@@ -87,6 +91,23 @@ def _fields(scope: Scope) -> tuple[list[str], list[str]]:
                 name + ": ArrayLike = ..." * (bool(options) or _starts_without_rows(scope))
             )
     return attributes, keywords
+
+
+def _from_sums(scope: Scope) -> Iterator[Function]:
+    if (values := scope.prior.fields_from_sums) and (plain := scope.prior.in_plain_sums):
+        show = scope.show.with_names({symbol: symbol.name for symbol in plain.fields})
+        given = [f"{scope.name(symbol)}: Floats" for symbol in (*plain.fields, *plain.knowns)]
+        fields = {field.name: show(value) for field, value in values.items()}
+        fields |= {name: name for name in scope.each_name(plain.knowns)}
+        doc = "The same fields from plain sums, which keep fewer digits."
+        yield Function(
+            "fields_from_sums",
+            given,
+            "rt.Named",
+            [f"return {dict_of(fields)}"],
+            doc,
+            "staticmethod",
+        )
 
 
 def _propriety(scope: Scope) -> Iterator[Function]:

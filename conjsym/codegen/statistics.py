@@ -33,12 +33,12 @@ def _accumulators(scope: Scope) -> Iterator[str]:
         return [f"weight={total}"] * (total != summary.count)
 
     yield f"{summary.count} = rt.Count()"
-    for symbol, function in summary.sums.items():
+    for symbol, function in summary.summands.items():
         yield f"{symbol} = {_sum(symbol, function, scope)}"
     for block in summary.moments:
-        fields = ", ".join(map(str, [*block.means.values(), *block.scatter.values()]))
+        fields = ", ".join(map(str, block.fields))
         arguments = [*map(of_row, block.means), *weight(block.total)]
-        yield f"{fields} = rt.Moments({', '.join(arguments)})"
+        yield f"{fields} = rt.{'Line' if block.residual else 'Moments'}({', '.join(arguments)})"
     for each in summary.scatters:
         vector = each.square.vector
         arguments = [*map(of_row, vector.args if each.is_root else [vector])]

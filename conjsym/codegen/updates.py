@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from sympy import Expr, Symbol
+from sympy import Add, Expr, Symbol
 
 from conjsym.algebra.expand import is_zero
 from conjsym.codegen.outline import Function, dict_of
@@ -17,9 +17,16 @@ def _new_fields(scope: Scope, show: Printer, values: Mapping[Symbol, Expr]) -> l
     shared = {
         value: Symbol(scope.ours(f"new_{field.name}"), real=True)
         for field, value in values.items()
-        if value.is_Add and sum(other.has_xfree({value}) for other in values.values()) > 1
+        if value.has(Add) and sum(other.has_xfree({value}) for other in values.values()) > 1
     }
-    named = [f"{shared[e]} = {show.moved(field, e)}" for field, e in values.items() if e in shared]
+    in_order = sorted(
+        ((f, e) for f, e in values.items() if e in shared), key=lambda p: p[1].count_ops()
+    )
+
+    def within(e: Expr) -> Expr:
+        return e.xreplace({other: name for other, name in shared.items() if other != e})
+
+    named = [f"{shared[e]} = {show.moved(field, within(e))}" for field, e in in_order]
     entries = {scope.name(f): show.moved(f, e.xreplace(shared)) for f, e in values.items()}
     return [*scope.setup(values.values(), show), *named, f"return {dict_of(entries)}"]
 

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy import Expr, Symbol
 
+from conjsym.algebra.calculus import derivative
 from conjsym.algebra.evaluate import PRECISE, Number, Point, is_finite, value
-from conjsym.algebra.linear import Span
+from conjsym.algebra.functions import LogTotal
+from conjsym.algebra.linear import Span, vanishes
+from conjsym.algebra.space import Space
 from conjsym.factorization.neyman import Factorization
 
 _STEP = PRECISE.mpf(10) ** -20
@@ -34,10 +37,15 @@ def identifiability_of(factorization: Factorization) -> Identifiability:
         blind = _blind_directions(functions, smooth, point)
         if not blind:
             break
+    blind = [
+        direction
+        for direction in blind
+        if _has_room(direction, space, point) and _is_blind(functions, [*direction], space, point)
+    ]
     unseen = {parameter for direction in blind for parameter in direction}
     seen, visible = Span(1e-25), []
     for function in sorted(functions, key=sp.count_ops) if blind else []:
-        slopes = [_slope(function, p, point) for p in smooth]
+        slopes = _gradient(function, smooth, point)
         if seen.add(slopes) is None and function.has(*unseen):
             visible.append(_core(function, unseen))
     curved = not factorization.extremes and len(factorization.terms) > len(smooth) - len(blind)
@@ -48,19 +56,24 @@ def identifiability_of(factorization: Factorization) -> Identifiability:
     )
 
 
-def _slope(function: Expr, parameter: Symbol, point: Point) -> Number:
-    here = PRECISE.convert(point[parameter])
-    up, down = (value(function, {**point, parameter: here + s}) for s in (_STEP, -_STEP))
-    slope = (up - down) / (2 * _STEP) if function.has(parameter) else PRECISE.zero
-    return slope if is_finite(slope) and abs(slope) > 1e-30 else PRECISE.zero
+def _gradient(function: Expr, parameters: list[Symbol], point: Point) -> list[Number]:
+    """Scaled to a greatest entry of 1, so that no constant's size makes it look like 0."""
+    slopes = []
+    for parameter in parameters:
+        here = PRECISE.convert(point[parameter])
+        up, down = (value(function, {**point, parameter: here + s}) for s in (_STEP, -_STEP))
+        moves = is_finite(up - down) and abs(up - down) > 1e-50 * abs(up)
+        slopes.append(up - down if moves else PRECISE.zero)
+    return [slope / (max(map(abs, slopes)) or 1) for slope in slopes]
 
 
 def _blind_directions(
     functions: list[Expr], parameters: list[Symbol], point: Point
 ) -> list[dict[Symbol, float]]:
     span, independent, blind = Span(1e-25), [], []
-    for parameter in parameters:
-        combination = span.add([_slope(function, parameter, point) for function in functions])
+    gradients = [_gradient(function, parameters, point) for function in functions]
+    for column, parameter in enumerate(parameters):
+        combination = span.add([gradient[column] for gradient in gradients])
         if combination is None:
             independent.append(parameter)
         else:
@@ -68,6 +81,30 @@ def _blind_directions(
                 {independent[i]: -float(c) for i, c in combination.items()} | {parameter: 1.0}
             )
     return blind
+
+
+def _has_room(direction: dict[Symbol, float], space: Space, point: Point) -> bool:
+    """A whole number moves by 1 at least, and the others must be able to make up for that."""
+    whole = [abs(step) for p, step in direction.items() if space[p].integer]
+    if not whole:
+        return True
+    steps = {p: step / min(whole) for p, step in direction.items()}
+    return all(abs(x - round(x)) < 1e-9 for p, x in steps.items() if space[p].integer) and any(
+        space.contains({**start, **{p: start[p] + way * x for p, x in steps.items()}})
+        for start in [point, *space.points(20, wide=True)]
+        for way in (1, -1)
+    )
+
+
+def _is_blind(functions: list[Expr], parameters: list[Symbol], space: Space, point: Point) -> bool:
+    """What a point suggested, proved: these columns of the Jacobian are dependent everywhere."""
+    functions, span = [f for f in functions if f.has(*parameters)], Span(1e-25)
+    rows = {f: [derivative(f, p) for p in parameters] for f in functions if not f.has(LogTotal)}
+    basis = [f for f in rows if span.add(_gradient(f, parameters, point)) is None]
+    minors = (sp.Matrix([*map(rows.get, basis), rows[f]]) for f in rows if f not in basis)
+    return len(basis) == len(parameters) - 1 and all(
+        vanishes(minor.det("berkowitz"), space) for minor in minors
+    )
 
 
 def _core(function: Expr, parameters: set[Symbol]) -> Expr:

@@ -80,7 +80,10 @@ class _Separator:
         if not stuck:
             return
         if self.simplify and not simplified and not self.model.has_arrays:
-            self._add(expand_logs(sp.simplify(rebuild(stuck)), space), space, indicator, True)
+            simpler = sp.simplify(rebuild(stuck)).replace(
+                sp.exp, lambda z: sp.exp(sp.expand_mul(z))
+            )
+            self._add(expand_logs(simpler, space), space, indicator, True)
             return
         # Over finitely many values any function splits: it is a sum of brackets times its values.
         inner = sp.Tuple(*(f for t in stuck for f in sp.Mul.make_args(t) if self._is_mixed(f)))

@@ -10,9 +10,9 @@ import numpy as np
 
 from conjsym.derivation import Derivation
 from conjsym.fitting.batches import batch_of, is_batch
+from conjsym.fitting.plain_sums import from_plain_sums
 from conjsym.fitting.posteriors import Fit
 from conjsym.fitting.start import Start, known_names
-from conjsym.fitting.term_by_term import as_triangular
 from conjsym.language.syntax import canonical
 from conjsym.runtime.storage import heading, readable, renaming
 
@@ -74,8 +74,8 @@ def as_start(derivation: Derivation, stored: dict[str, Any], path: str) -> Start
 def _statistics(start: Start, totals: dict[str, Any], stored: dict[str, Any], path: str) -> Any:
     """Of a group that is not yet proper. Their layout depends on how the model is spelt."""
     symbols = heading(start.module.Prior)["symbols"]
-    if "symbols" not in stored and start.conjugate.model.stacks:
-        totals = as_triangular(start.conjugate, totals, start.knowns_by_symbol)
+    if "symbols" not in stored and (start.conjugate.model.stacks or start.conjugate.in_plain_sums):
+        totals = from_plain_sums(start.conjugate, totals, start.knowns_by_symbol)
     if stored.get("symbols", symbols) == symbols:
         with suppress(TypeError):
             return start.module.Statistics(**totals, **start.knowns)

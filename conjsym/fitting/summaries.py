@@ -20,7 +20,7 @@ def summaries(
     if fit.after is None:
         return {}
     after, model = fit.after, prior.model
-    names = [symbol.name for symbol in (*model.parameters, *model.lets)]
+    names = [symbol.name for symbol in (*model.written.parameters, *model.lets)]
     table = {
         name: {"mean": mean, "sd": np.sqrt(variance), "interval": np.stack(interval, axis=1)}
         for name, mean, variance, interval in zip(

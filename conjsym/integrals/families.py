@@ -321,12 +321,14 @@ def _student_t(kernel: Kernel) -> Iterator[Match]:
     """A power of a quadratic, read before anything is multiplied out."""
     logs = {f for f in kernel.log_kernel.atoms(log) if f.has(kernel.variable)}
     for wide in sorted(logs & kernel.terms.keys(), key=sp.default_sort_key):
-        others = kernel.terms_of(kernel.log_kernel.xreplace({wide: 0}))
+        others = kernel.terms_of(kernel.log_kernel.xreplace({wide: S.Zero}))
         if sum(f.has(kernel.variable) for f in others) > 2:  # more than a Jacobian can cancel
             continue
         functions = terms_in(wide.args[0], [kernel.variable], kernel.space)
         for change in kernel.changes([f for g in functions if g != 1 for f in _square_roots(g)]):
-            rest = kernel.terms_of(kernel.log_kernel.xreplace({wide: 0}) - kernel.log_slope(change))
+            rest = kernel.terms_of(
+                kernel.log_kernel.xreplace({wide: S.Zero}) - kernel.log_slope(change)
+            )
             square = complete_square(wide.args[0], change, kernel.space)
             if square and set(rest) <= {S.One}:
                 weight, centre, floor = square

@@ -28,6 +28,10 @@ from conjsym.language.syntax import Node, parse
 
 _ROLES = ("known", "covariate", "censored", "event")
 _ARRAYS = ("vector", "positive_vector", "count_vector", "simplex", "unit_vector", "matrix")
+_CENSORING = (
+    "`censored c` is for a true value that lies above the recorded one. For any other kind, write "
+    "the row's likelihood, as in L(t, c | lam) = (lam*exp(-lam*t))^(1-c) * (1 - exp(-lam*t))^c."
+)
 _EXAMPLE = "Write poisson(x|lam), or a formula: p(x|t) = t*exp(-t*x); x > 0; t > 0."
 
 
@@ -141,6 +145,8 @@ class _Clauses:
 
     def _declare(self, clause: Node, keyword: Node, names: Node) -> None:
         role = keyword.text.lower().removesuffix("s")
+        if role not in _ROLES + _ARRAYS and "cens" in role and not role.startswith("censor"):
+            raise keyword.fail(f"there is no declaration {keyword.text!r}", _CENSORING)
         if role not in _ROLES + _ARRAYS:
             raise keyword.fail(
                 f"there is no declaration {keyword.text!r}",

@@ -15,6 +15,7 @@ class Argument:
     # For another parameterization: the positional argument it replaces, and that one's formula.
     replaces: str = ""
     formula: str = ""
+    may_vanish: bool = False  # at 0 the formula is a point mass, as for a count with no exposure
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ DENSITIES = (
     ),
     Density(
         "poisson",
-        (Argument("rate", "positive", "the rate", ("mean",)),),
+        (Argument("rate", "positive", "the rate", ("mean",), may_vanish=True),),
         "rate^x * exp(-rate) / x!",
         "[x >= 0]",
         "integer",

@@ -14,7 +14,7 @@ from conjsym.algebra.text import condition_text, text
 from conjsym.errors import SpecError
 from conjsym.language.graph import FactorGraph
 from conjsym.language.model import Unknown
-from conjsym.language.named import Binding
+from conjsym.language.named import Binding, Use
 from conjsym.language.shapes import KINDS, Shape
 
 CIRCLE = Domain(-pi, pi, True, True, circular=True)
@@ -68,15 +68,19 @@ def argument_conditions(graph: FactorGraph, kinds: Mapping[Symbol, Domain]) -> l
     declared = {*graph.kinds, *graph.data}
     declared |= {s for c in graph.conditions if _sets_lower_end(c) for s in c.free_symbols}
     bindings = [binding for use in graph.all_uses for binding in use.bindings]
+    exposures = graph.having("covariate")
     conditions = [
-        fn.Less(0, factor)
+        # An exposure of 0 is a row like any other, in which nothing can happen.
+        (fn.AtMost if binding.argument.may_vanish and factor in exposures else fn.Less)(0, factor)
         for binding in bindings
         if binding.argument.kind in ("positive", "probability", "matrix")
         for factor in _factors(binding.value)
         if factor not in declared and not kinds[factor].array
     ]
     # A logarithm or a fractional power in an argument is real only of a positive number.
-    roots = [p.base for b in bindings for p in b.value.atoms(sp.Pow) if not p.exp.is_integer]
+    whole = {s: sp.Dummy(integer=True) for s, kind in kinds.items() if kind.integer}
+    powers = [p for b in bindings for p in b.value.atoms(sp.Pow)]
+    roots = [p.base for p in powers if not p.exp.xreplace(whole).is_integer]
     roots += [e.args[0] for b in bindings for e in b.value.atoms(sp.log)]
     space = solve(graph, kinds, [*graph.conditions, *conditions])
     conditions += [fn.Less(0, base) for base in sp.ordered(roots) if not space.nonnegative(base)]
@@ -88,9 +92,66 @@ def argument_conditions(graph: FactorGraph, kinds: Mapping[Symbol, Domain]) -> l
                 if condition != 0:
                     message += f": it needs {condition_text(condition.func(*condition.args))}"
                 raise binding.node.fail(message, f"It must be {_RANGES[binding.argument.kind]}.")
-            if condition != 1 and (binding.value.is_Symbol or not space.nonnegative(condition.gap)):
+            is_alone = binding.value.is_Symbol and not (
+                binding.argument.may_vanish and binding.value in exposures
+            )
+            if condition != 1 and (is_alone or not space.nonnegative(condition.gap)):
                 conditions.append(condition)
     return conditions
+
+
+def without_narrowing(
+    graph: FactorGraph, kinds: Mapping[Symbol, Domain], required: list[Expr], support: list[Expr]
+) -> list[Expr]:
+    """Of what the arguments require, all that takes no mass from another density's data.
+
+    The rest must be guarded by a bracket, or be declared, which truncates and so renormalizes.
+    """
+    on_data = [c for c in dict.fromkeys(required) if c.has(*graph.data)]
+    kept = [c for c in required if c not in on_data]
+    on_others = [c for c in graph.conditions if not c.has(*graph.data)]
+    for condition in on_data:
+        outside = _region(kinds, [*kept, *support, *on_others, condition.opposite])
+        if outside is None:
+            kept.append(condition)
+            continue
+        data = condition.free_symbols & set(graph.data)
+        uses = [u for u in graph.uses if any(b.value.has(*data) for b in u.bindings)]
+        verdicts = {b: outside.decide(b) for b in graph.formula.atoms(fn.Bracket)}
+        left = graph.formula.xreplace(
+            {b: sp.S(int(v)) for b, v in verdicts.items() if v is not None}
+        )
+        factors = (f for use in uses for f in sp.Mul.make_args(use.formula) if f.has(use.subject))
+        is_used = left.has(*(f for f in factors if not isinstance(f, fn.Bracket)))
+        if graph.form not in ("named", "density"):
+            kept += [condition] * is_used
+        elif is_used and _region(outside, [*outside.conditions, *graph.conditions]) is not None:
+            raise _narrowing(graph, uses[0], condition)
+    return kept
+
+
+def _region(kinds: Mapping[Symbol, Domain], conditions: Iterable[Expr]) -> Space | None:
+    try:
+        return solve_region(kinds, conditions)
+    except EmptyRegion:
+        return None
+
+
+def _narrowing(graph: FactorGraph, use: Use, condition: Expr) -> SpecError:
+    needed, head = condition_text(condition), ",".join(map(str, graph.data))
+    start, end = use.node.span
+    guarded = (
+        f"([{condition_text(condition.opposite)}]*[{use.subject} == 0] + "
+        f"[{needed}]*{graph.text[start:end]})"
+    )
+    product = graph.text[graph.span[0] : start] + guarded + graph.text[end : graph.span[1]]
+    if graph.form == "named":
+        product = f"p({head}|{','.join(map(str, graph.parameters))}) = {product}"
+    return use.node.fail(
+        f"{use.density.name} needs {needed}, which other values of the data do not meet",
+        f"If {use.subject} is 0 in those rows, write {product}\n"
+        f"If such rows are never recorded, add the clause `{needed}`, which renormalizes.",
+    )
 
 
 _RANGES = {

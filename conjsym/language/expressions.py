@@ -67,7 +67,10 @@ def compare(left: Expr, operator: Node, right: Expr) -> Expr:
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(name.lower(), list(choices), n=1)
+    """Of a misspelling. To drop a qualifier, as of left_censored, would change the meaning."""
+    name = name.lower()
+    alike = [c for c in choices if len(name) - len(c) <= 2 and (name == c or c not in name[1:])]
+    nearest = difflib.get_close_matches(name, alike, n=1)
     return f"Did you mean {nearest[0]}?" if nearest else ""
 
 
@@ -182,7 +185,9 @@ def _power(base: Expr, exponent: Expr, node: Node) -> Expr:
         digits = 0.5 if exponent.is_number else 0
         digits += sum(_digits(n) for f in exponent.atoms(sp.log) for n in f.atoms(sp.Rational))
     size = abs(exponent.evalf(5)) if exponent.is_number else abs(exponent.as_coeff_Mul()[0])
-    if size.is_comparable and (size * digits > 10 * limits.DIGITS or size > 1e15):
+    if size.is_comparable and (
+        size * digits > 10 * limits.DIGITS or (size > 1e15 and (base != sp.E or digits))
+    ):
         raise _too_large(node)
     return base**exponent
 

@@ -12,12 +12,13 @@ from conjsym import limits
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import Dimension, Summed, at_size_one, has_arrays
 from conjsym.algebra.evaluate import FAST, Point, real_value, value
-from conjsym.algebra.expand import expand_logs, is_zero, log_of, rebuild, terms_in
+from conjsym.algebra.expand import expand_logs, gather, is_zero, log_of, rebuild, terms_in
+from conjsym.algebra.linear import vanishes
 from conjsym.algebra.space import Domain, Space
 from conjsym.algebra.text import condition_text, domain_text, listing, text
 from conjsym.errors import Span, SpecError, Undecidable
 from conjsym.integrals.table import match
-from conjsym.integrals.total import exponentiate, log_total
+from conjsym.integrals.total import closed_log_total, exponentiate, log_total
 from conjsym.language.model import Piece
 
 _TOLERANCE = 1e-5
@@ -90,22 +91,24 @@ def _domains(space: Space, symbols: set[Symbol]) -> str:
 
 
 def check_mass(pieces: Sequence[Piece], data: Sequence[Symbol], space: Space, span: Span) -> bool:
-    """Refuse a clear miss of 1. Returns whether the mass was confirmed."""
+    """Refuse a mass that is shown not to be 1. Returns whether it was proved to be 1."""
     if has_arrays(sp.Tuple(*space)):
         return _check_array_mass(pieces, data, space, span)
     try:
         total = log_mass(pieces, data)
     except Undecidable:
         return False
-    others = space.only(s for s in space if s not in data)
-    verified = True
-    for point in others.points(3) + others.points(0 if total.has(fn.LogTotal) else 12, seed=1):
+    if total.has(fn.LogTotal):
+        total = _term_by_term(pieces, data) or total
+    others, numerical = space.only(s for s in space if s not in data), total.has(fn.LogTotal)
+    # Quadrature is trusted only at moderate values, where the density has no hidden spike.
+    for point in others.points(3) + others.points(0 if numerical else 60, seed=1, wide=True):
         found = float(real_value(total, point))
-        verified &= not math.isnan(found)
-        if abs(found) > _TOLERANCE:
-            if found == math.inf:
+        if found == math.inf:
+            if not numerical or _diverges(total, point):
                 raise _divergence(pieces, data, space, point, span)
-            mass = "" if total.has(fn.LogTotal) else text(exponentiate(total))
+        elif abs(found) > _TOLERANCE and (found > -math.inf or not numerical):
+            mass = "" if numerical else text(exponentiate(total))
             if not 0 < len(mass) < 60:
                 mass = f"{math.exp(min(found, 700)):.6g}{_where(point, total.free_symbols)}"
             raise SpecError(
@@ -114,7 +117,43 @@ def check_mass(pieces: Sequence[Piece], data: Sequence[Symbol], space: Space, sp
                 "Check the domains (counts need x in 0..) and the constant, or write `propto` for "
                 "`=`.",
             )
-    return verified
+    return not numerical and (vanishes(total, others) or vanishes(exponentiate(total) - 1, others))
+
+
+def _term_by_term(pieces: Sequence[Piece], data: Sequence[Symbol]) -> Expr | None:
+    """The log mass of a sum, each of whose terms is in the table."""
+    [piece, *more], datum = pieces, data[0]
+    if more or len(data) > 1 or any(c.has(datum) for c in piece.space.conditions):
+        return None
+    total, space = sp.S.Zero, piece.space
+    terms = gather(exponentiate(piece.log_density), [datum], space)
+    for function, coefficient in terms.items():
+        sign = space.sign(function) if len(terms) > 1 else None
+        part = closed_log_total(log_of(sign * function, space), datum, space) if sign else None
+        if part is None:
+            return None
+        total += sign * coefficient * exponentiate(part)
+    return sp.log(total, evaluate=False)
+
+
+def _diverges(total: Expr, point: Point) -> bool:
+    """Whether, at this point, an integrand is shown to fall no faster than 1/x at some end."""
+    exact = {s: sp.Rational(str(x)) for s, x in point.items()}
+    distance = sp.Dummy(positive=True)
+    for each in total.xreplace(exact).atoms(fn.LogTotal):
+        function, low, high = each.args
+        for end, side in ((low, -1), (high, 1)):
+            if end.is_finite and isinstance(each, fn.LogSum):
+                if value(function.expr, {function.variables[0]: int(end)}) == math.inf:
+                    return True
+                continue
+            x, log_reach = (end - side / distance, -1) if end.is_finite else (side * distance, 1)
+            height = function(x).replace(fn.LogGamma, sp.loggamma) + log_reach * sp.log(distance)
+            with suppress(NotImplementedError, ValueError, TypeError, sp.PoleError):
+                limit = sp.limit(height, distance, oo)
+                if limit == oo or (limit.is_comparable and limit.is_finite):
+                    return True
+    return False
 
 
 def _check_array_mass(
@@ -166,10 +205,11 @@ def normalize(
         raise _divergence(pieces, data, space, unmet[1], span)
     for point in others.points(3 if numerical else 1) + others.points(6 * numerical, wide=True):
         found = float(real_value(total, point))
-        if found == math.inf:
+        if found == math.inf and (not numerical or _diverges(total, point)):
             raise _divergence(pieces, data, space, point, span)
         if found == -math.inf and not numerical:
-            raise SpecError("no mass is left on this domain", span, "Widen the domain of the data.")
+            fault = f"no mass is left on this domain{_where(point, total.free_symbols)}"
+            raise SpecError(fault, span, "Widen the domain of the data.")
     return [replace(piece, log_density=piece.log_density - total) for piece in pieces], total
 
 

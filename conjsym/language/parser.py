@@ -37,12 +37,13 @@ def model_of(graph: FactorGraph) -> Model:
     """The view of a graph in which its rows are independent given its parameters."""
     found = shapes.infer_shapes(graph)
     kinds = domains.kinds_of(graph, found)
+    support, formula = pieces.split_brackets(graph.formula)
     required = domains.argument_conditions(graph, kinds)
+    required = domains.without_narrowing(graph, kinds, required, support)
     required += [
         condition for prior in graph.priors for condition in own_prior.conditions_of(prior)
     ]
     required += own_prior.at_point_masses(graph.priors, [*required, *graph.conditions])
-    support, formula = pieces.split_brackets(graph.formula)
     if formula == 0:
         raise SpecError("the density is zero everywhere", graph.span)
     declared = list(graph.conditions)

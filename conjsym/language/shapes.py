@@ -189,6 +189,7 @@ def require_number(formula: Expr, graph: FactorGraph) -> None:
 
 def settle(e: Expr, graph: FactorGraph) -> Expr:
     """Once the shapes are known, dot products and traces are sums of entries."""
+    e = e.replace(lambda node: isinstance(node, arrays.Entry), arrays.Entry.settled)
     for node in e.atoms(arrays.Size, arrays.Summed, arrays.Dot):
         if not arrays.rank_of(sp.Mul(*node.args)):
             culprit = min(node.free_symbols, key=str, default=graph.data[0])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 from sympy import Expr, S, Symbol
 
+from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import Inverse, has_arrays, size_of
 from conjsym.algebra.change import Change, Step, change_to
 from conjsym.algebra.expand import expand_logs, log_of, terms_in
@@ -50,8 +51,20 @@ class Sampled:
 
     value: Expr
 
+    @property
+    def jumps(self) -> bool:
+        return bool(self.value.has(fn.Bracket, sp.floor, sp.ceiling, sp.sign))
 
-Law = Match | Numerical | Mapped | Averaged | Projected | Sampled
+
+@dataclass(frozen=True)
+class Exceeding:
+    """A bracket: whether a quantity with a law of its own is above 0."""
+
+    gap: "Law"
+    or_equals: bool
+
+
+Law = Match | Numerical | Mapped | Averaged | Projected | Sampled | Exceeding
 
 
 def parents(chain: Chain, symbols: set[Symbol], parameters: Sequence[Symbol]) -> set[Symbol]:
@@ -101,15 +114,23 @@ def _ancestry(parameter: Symbol, integrand: Integrand, chain: Chain) -> Integran
 
 
 def law_of(value: Expr, chain: Chain, model: Model) -> Law:
+    if isinstance(value, fn.Less | fn.AtMost) and not has_arrays(value):
+        gap = law_of(value.gap, chain, model)
+        if not isinstance(gap, Sampled):
+            return Exceeding(gap, isinstance(value, fn.AtMost))
     inside = [p for p in model.parameters if value.has(p)]
     space = model.parameter_space
+    radicands = [power.base for power in value.atoms(sp.Pow) if not power.exp.is_integer]
+    radicands += [log.args[0] for log in value.atoms(sp.log)]
     value = expand_logs(value, space)
     for whole, parts in model.stacks.items():
         if value.has(*parts):
-            return _projected(value, whole, model) or Sampled(value)
+            is_real = all(map(model.written.parameter_space.nonnegative, radicands))
+            return (is_real and _projected(value, whole, model)) or Sampled(value)
     if (
         has_arrays(value)
         or not inside
+        or not all(map(space.nonnegative, radicands))
         or any(space[p].array for p in parents(chain, set(inside), model.parameters))
     ):
         return Sampled(value)

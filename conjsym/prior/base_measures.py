@@ -99,7 +99,7 @@ def _mean(statistic: Expr, model: Model) -> Expr:
         space = piece.space.with_domains({tilt: Domain(high=S.Zero)})
         total = closed_log_total(piece.log_density + tilt * statistic, datum, space)
         if total is not None and len(model.distribution) == 1:
-            return sp.simplify(total.diff(tilt).xreplace({tilt: 0}))
+            return sp.simplify(total.diff(tilt).xreplace({tilt: sp.S.Zero}))
     raise Undecidable("Fisher's information has no closed form")
 
 

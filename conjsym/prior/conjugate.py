@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import sympy as sp
 from sympy import Expr, Symbol, oo
@@ -22,9 +23,10 @@ from conjsym.prior.base_measures import log_base
 from conjsym.prior.chain import Chain, Integrand, eliminate, integrand_of
 from conjsym.prior.closure import closed_under_sampling
 from conjsym.prior.own_fields import starting_at_own_prior
+from conjsym.prior.plain_sums import from_plain_sums
 from conjsym.prior.propriety import needed
 from conjsym.prior.regression import stack_coefficients
-from conjsym.prior.summary import Summary, summarize
+from conjsym.prior.summary import Summary, may_cancel, summarize
 from conjsym.prior.symbols import Names
 from conjsym.prior.textbook import Textbook, textbook_form
 
@@ -41,6 +43,8 @@ class ConjugatePrior:
     closed_under_sampling: bool | None = None
     # Where DeGroot's closed form needs some rows: a chain that holds before any, for the module.
     from_no_rows: tuple[Integrand, Chain] | None = None
+    # Where the summary keeps more than S, so as not to cancel: the same prior from S, for reports.
+    in_plain_sums: "ConjugatePrior | None" = None
 
     @property
     def for_module(self) -> "ConjugatePrior":
@@ -57,6 +61,13 @@ class ConjugatePrior:
     def fields(self) -> tuple[Symbol, ...]:
         """The hyperparameters of a generated Prior."""
         return tuple(self.textbook.start) if self.textbook else self.summary.fields
+
+    @cached_property
+    def fields_from_sums(self) -> dict[Symbol, Expr] | None:
+        """Where the fields are those of a steady summary: each in terms of the plain sums."""
+        if self.textbook or not self.in_plain_sums:
+            return None
+        return from_plain_sums(self.summary, self.in_plain_sums.summary, self.model)
 
     @property
     def knowns(self) -> tuple[Symbol, ...]:
@@ -101,12 +112,23 @@ class ConjugatePrior:
 
 
 def conjugate_prior(factorization: Factorization) -> ConjugatePrior:
+    """With a steady summary where plain sums may cancel, so long as saved fields carry over."""
+    prior = summarized_prior(factorization)
+    if not may_cancel(prior.summary, prior.factorization):
+        return prior
+    steady = replace(summarized_prior(factorization, steady=True), in_plain_sums=prior)
+    if prior.textbook:
+        return steady if set(steady.fields) == set(prior.fields) else prior
+    return steady if steady.fields_from_sums else prior
+
+
+def summarized_prior(factorization: Factorization, steady: bool = False) -> ConjugatePrior:
     model = factorization.model
     identifiability = identifiability_of(factorization)
     if model.written.has_arrays and (model := stack_coefficients(model)).stacks:
         factorization = factorize(model, separate(model).products)
     names = Names([*model.space, *model.lets, *model.log_likelihood.atoms(Dimension)])
-    summary = summarize(factorization, names)
+    summary = summarize(factorization, names, steady)
     base = sp.Add(*(log_base(prior, model.written) for prior in model.priors))
     perhaps_empty = summary.space(model, some_rows=False)
 
@@ -163,8 +185,8 @@ def coefficient_by_coefficient(prior: ConjugatePrior) -> ConjugatePrior:
     """The same prior in numbers alone, where a regression's were stacked into a vector."""
     model = prior.model.written
     if model.has_arrays or not prior.model.stacks:
-        return prior
-    return conjugate_prior(factorize(model, separate(model).products))
+        return prior.in_plain_sums or prior
+    return summarized_prior(factorize(model, separate(model).products))
 
 
 def _unfit_before_rows(
@@ -174,6 +196,7 @@ def _unfit_before_rows(
     if all(prior.base for prior in model.priors) or model.has_arrays:
         return []
     empty = {field: sp.S.Zero for field in summary.fields if field not in summary.extremes}
+    empty |= dict.fromkeys(summary.definitions, sp.S.Zero)
     failing = [
         link.family
         for link in chain.named_links

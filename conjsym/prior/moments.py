@@ -13,6 +13,7 @@ from conjsym.algebra.calculus import derivative
 from conjsym.algebra.expand import gather, rebuild
 from conjsym.algebra.space import Space
 from conjsym.language.model import Model
+from conjsym.prior.squares import Line
 from conjsym.prior.symbols import Intermediate, Names, spelled
 
 
@@ -24,6 +25,12 @@ class Moments:
     total: Symbol  # the sum of the weights
     means: dict[Expr, Symbol]
     scatter: dict[tuple[Expr, Expr], Symbol]
+    residual: Symbol | None = None  # about a line, kept in place of the last of the scatter
+
+    @property
+    def fields(self) -> tuple[Symbol, ...]:
+        *others, last = self.scatter.values()
+        return *self.means.values(), *others, self.residual or last
 
     def sums(self) -> Iterator[tuple[Expr, Expr]]:
         """Each function of a row whose sum these give, with that sum."""
@@ -121,6 +128,19 @@ def centred_kernel(
     return kernel
 
 
+def line_kernel(
+    block: Moments, line: Line, model: Model, definitions: dict[Symbol, Expr], names: Names
+) -> Expr:
+    """The sum of a square over the rows: that at the means, and the spread about them."""
+    slopes = dict(
+        sorted(line.slopes.items(), key=lambda item: _elimination_order(item[0], item[1], model))
+    )
+    slopes = {u: slopes[u] for u in block.means} if block.residual else slopes
+    at_means = line.offset + sp.Add(*(slope * block.means[u] for u, slope in slopes.items()))
+    spread = _spread(block, slopes, definitions, names)
+    return line.coefficient * (block.total * at_means**2 + spread)
+
+
 def _split_off_slope(curvature: Expr, space: Space) -> tuple[Expr, Expr]:
     """c and b of c*b^2, where b may be 0: a slope, on a covariate whose response is not squared."""
     squares = [f for f in sp.Mul.make_args(curvature) if f.is_Pow and f.exp == 2]
@@ -152,7 +172,7 @@ def _spread(
     for i, u in enumerate(order):
         own = frozenset([u])
         left = fn.Excess(scatter[own], explained[own]) if explained[own] != 0 else scatter[own]
-        pivot = define("residual_ss", spelled(u), left)
+        pivot = define("residual_ss", spelled(u), block.residual if i and block.residual else left)
         betas = {}
         for v in order[i + 1 :]:
             pair = frozenset([u, v])

@@ -1,6 +1,9 @@
-"""Sums over rows of squares that hold arrays, kept as a mean and a centred scatter matrix."""
+"""The squares in a log-density, taken whole so that their sums over rows can be centred."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import sympy as sp
 from sympy import Expr, S, Symbol
@@ -35,20 +38,57 @@ class Square:
         return sp.expand_mul(self.coefficient * around, deep=False)
 
 
-def take_squares(model: Model) -> tuple[list[Square], Model]:
-    """The squares that mix a row with array parameters, and the model's other terms."""
+@dataclass(frozen=True)
+class Line:
+    """weight(row) * coefficient(parameters) * (offset + the sum of slope * u(row))^2."""
+
+    weight: Expr
+    coefficient: Expr
+    offset: Expr
+    slopes: dict[Expr, Expr]
+
+
+_Taken = TypeVar("_Taken", Square, Line)
+
+
+def take_squares(
+    model: Model, recognize: Callable[[Expr, Expr, Model], _Taken | None]
+) -> tuple[list[_Taken], Model]:
+    """The terms that are recognized, and the model's other terms."""
     squares, pieces = [], []
     for piece in model.pieces:
         terms = gather(piece.log_density, [*model.columns, *model.parameters], piece.space)
         for function in list(terms):
-            if square := _as_square(function * piece.indicator, terms[function], model):
+            if square := recognize(function * piece.indicator, terms[function], model):
                 squares.append(square)
                 del terms[function]
         pieces.append(replace(piece, log_density=rebuild(terms)))
     return squares, replace(model, pieces=tuple(pieces))
 
 
-def _as_square(function: Expr, coefficient: Expr, model: Model) -> Square | None:
+def as_line(function: Expr, coefficient: Expr, model: Model) -> Line | None:
+    """A square in numbers, whose scale is unknown, so that its residual matters."""
+    columns, parameters = set(model.columns), set(model.parameters)
+    mixed = [f for f in sp.Mul.make_args(function) if f.has(*columns) and f.has(*parameters)]
+    if len(mixed) != 1 or not is_centred_square(node := mixed[0]):
+        return None
+    weight, side = split(function / node, columns)
+    pairs = [split(term, parameters) for term in node.base.args]
+    if side == 1 or any(moving.has(*columns) for moving, _ in pairs):
+        return None
+    slopes: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
+    for moving in dict.fromkeys(moving for moving, _ in pairs):
+        u, scale = split(sp.Add(*(row for other, row in pairs if other == moving)), columns)
+        has_response = any(
+            t.has(*model.data) for t in sp.Add.make_args(u) if t.as_coeff_Mul()[0] < 0
+        )
+        sign = -1 if u.is_Add and has_response else 1
+        slopes[sign * u] += sign * scale * moving
+    return Line(weight, coefficient * side, slopes.pop(S.One, S.Zero), dict(slopes))
+
+
+def as_square(function: Expr, coefficient: Expr, model: Model) -> Square | None:
+    """A square that mixes a row with array parameters."""
     columns, parameters = set(model.columns), set(model.parameters)
     mixed = [f for f in sp.Mul.make_args(function) if f.has(*columns) and f.has(*parameters)]
     if len(mixed) != 1:

@@ -1,5 +1,6 @@
 """What is kept of many rows: a count, sums, centred moments and extremes, and their kernel."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 
@@ -9,14 +10,14 @@ from sympy import Expr, S, Symbol, oo
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import OneHot, Outer, Stacked, inner, rank_of, symbol_like
 from conjsym.algebra.change import change_to
-from conjsym.algebra.expand import gather, rebuild
+from conjsym.algebra.expand import factor, gather, rebuild
 from conjsym.algebra.space import Domain, Space
-from conjsym.factorization.neyman import Factorization, factorize
+from conjsym.factorization.neyman import Factorization, Term, factorize
 from conjsym.factorization.separation import separate
 from conjsym.factorization.support import Extreme
 from conjsym.language.model import Model
-from conjsym.prior.moments import Moments, centred_kernel, quadratic_groups
-from conjsym.prior.squares import Square, take_squares
+from conjsym.prior.moments import Moments, centred_kernel, line_kernel, quadratic_groups
+from conjsym.prior.squares import Line, Square, as_line, as_square, take_squares
 from conjsym.prior.symbols import Names, Total, spelled
 
 
@@ -65,9 +66,17 @@ class Summary:
 
     @property
     def fields(self) -> tuple[Symbol, ...]:
-        centred = (s for m in self.moments for s in (*m.means.values(), *m.scatter.values()))
+        centred = (s for m in self.moments for s in m.fields)
         arrays = (s for block in self.scatters for s in (block.mean, block.scatter))
         return (self.count, *self.sums, *centred, *arrays, *self.extremes)
+
+    @property
+    def summands(self) -> dict[Symbol, Expr]:
+        """The sums' functions as they are best worked out: (y - x)^2, not y^2 - 2*x*y + x^2."""
+        return {
+            symbol: min(f, factor(f), key=sp.count_ops) if f.is_Add else f
+            for symbol, f in self.sums.items()
+        }
 
     @property
     def bounds(self) -> list[Expr]:
@@ -87,7 +96,7 @@ class Summary:
     @property
     def in_numbers(self) -> "Summary":
         """With a regression on numbers as the moments of those, which is how SQL has it."""
-        blocks = []
+        blocks = [replace(block, residual=None) for block in self.moments]
         for each in self.scatters:
             names = dict(sorted(((u, n) for u, n in each.entries.items() if n), key=lambda p: p[1]))
             means = {u: Total(f"mean_{name}") for u, name in names.items()}
@@ -96,7 +105,7 @@ class Summary:
                 for u, v in combinations_with_replacement(names, 2)
             }
             blocks.append(Moments(each.square.weight, each.total, means, scatter))
-        return replace(self, moments=(*self.moments, *blocks), scatters=())
+        return replace(self, moments=tuple(blocks), scatters=())
 
     def space(self, model: Model, some_rows: bool) -> Space:
         """The known constants and the fields: after some rows, or perhaps after none."""
@@ -110,6 +119,7 @@ class Summary:
             ]
             domains[symbol] = Domain(ends[0], ends[1], not some_rows, not some_rows)
         squares = [s for m in self.moments for (u, v), s in m.scatter.items() if u == v]
+        squares += [m.residual for m in self.moments if m.residual]
         squares += [s for s, value in self.definitions.items() if isinstance(value, fn.Excess)]
         domains |= dict.fromkeys([self.count, *squares], start)
         least: dict[Expr, Symbol] = {}
@@ -144,15 +154,50 @@ def range_of(function: Expr, model: Model) -> tuple[Expr, Expr]:
     return low, S.One if isinstance(function, fn.Bracket) else high
 
 
-def summarize(factorization: Factorization, names: Names) -> Summary:
+def may_cancel(summary: Summary, factorization: Factorization) -> bool:
+    """Whether the kernel takes differences of plain sums, which a steady summary would not."""
+    model, sums = factorization.model, summary.sums.values()
+    if model.has_arrays:
+        return False
+    responses = {
+        sp.expand(line.weight * u**2)
+        for line in take_squares(model, as_line)[0]
+        for u in line.slopes
+        if u.has(*model.data) and not line.weight.has(*model.data)
+    }
+    centred = {sp.expand(f) for block in summary.moments for f, _ in block.sums()}
+    near_one = any(_is_near_one(term, factorization) for term in factorization.all_terms)
+    return bool(sums) and (near_one or not responses <= centred)
+
+
+def _is_near_one(term: Term, factorization: Factorization) -> bool:
+    """Such as exp(b*t), where the log-density holds only its difference from 1."""
+    model, exponent = factorization.model, term.statistic.as_base_exp()[1]
+    own, beside = (
+        gather(e, model.parameters, model.space) for e in (term.natural, factorization.constant)
+    )
+    return not exponent.is_number and all(beside.get(f) == -c for f, c in own.items())
+
+
+def summarize(factorization: Factorization, names: Names, steady: bool = False) -> Summary:
+    """A steady one keeps every square's own moments, though that takes more than S has."""
     squares: list[Square] = []
-    if factorization.model.has_arrays:
-        squares, rest = take_squares(factorization.model)
-        factorization = factorize(rest, separate(rest).products)
+    lines: list[Line] = []
     model = factorization.model
-    naturals = {term.statistic: term.natural for term in factorization.all_terms}
-    naturals[S.One] = factorization.constant
-    naturals |= {square.weight: naturals.get(square.weight, S.Zero) for square in squares}
+    if model.has_arrays:
+        squares, model = take_squares(model, as_square)
+    elif steady:
+        lines, model = take_squares(model, as_line)
+    if squares or lines:
+        factorization = factorize(model, separate(model).products)
+    naturals, constant = {}, factorization.constant
+    for term in factorization.all_terms:
+        shift = int(steady and _is_near_one(term, factorization))
+        naturals[term.statistic - shift] = term.natural
+        constant += shift * term.natural
+    naturals[S.One] = constant
+    weights = [square.weight for square in squares] + [line.weight for line in lines]
+    naturals |= {weight: naturals.get(weight, S.Zero) for weight in weights}
 
     def total(prefix: str, function: Expr, words: str | None = None) -> Symbol:
         words = (spelled(function) if words is None else words) or f"s{len(symbols)}"
@@ -177,16 +222,25 @@ def summarize(factorization: Factorization, names: Names) -> Summary:
     }
     definitions: dict[Symbol, Expr] = {}
     moments, kernel = [], S.Zero
-    for weight, variables in groups:
+
+    def block_of(weight: Expr, variables: Sequence[Expr]) -> Moments:
         pairs = combinations_with_replacement(variables, 2)
-        block = Moments(
-            weight,
-            totals[weight],
-            {u: total("mean", u) for u in variables},
-            {(u, v): total("ss", u) if u == v else total("sp", u * v) for u, v in pairs},
-        )
-        moments.append(block)
-        kernel += centred_kernel(block, naturals, model, definitions, names)
+        # Squares that share a variable are told apart by their weights.
+        tag = weight if len({line.weight for line in lines}) > 1 else S.One
+        means = {u: total("mean", tag * u) for u in variables}
+        spreads = {
+            (u, v): total("ss", tag * u) if u == v else total("sp", tag * u * v) for u, v in pairs
+        }
+        last = spreads[variables[-1], variables[-1]]
+        residual = Total(f"residual_{last}", real=True) if lines and len(means) == 2 else None
+        moments.append(Moments(weight, totals[weight], means, spreads, residual))
+        return moments[-1]
+
+    for group in groups:
+        kernel += centred_kernel(block_of(*group), naturals, model, definitions, names)
+    for line in lines:
+        block = block_of(line.weight, sorted(line.slopes, key=lambda u: u.has(*model.data)))
+        kernel += line_kernel(block, line, model, definitions, names)
     kernel += sp.Add(
         *(inner(totals[f], natural) for f, natural in naturals.items() if natural != 0)
     )

@@ -1,6 +1,6 @@
 """A term that will not split, along one coordinate of the row and one of the parameters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
@@ -9,6 +9,7 @@ import sympy as sp
 from sympy import Expr, Symbol, oo
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.calculus import derivative
 from conjsym.algebra.evaluate import Number, Point, is_finite, real_value, value
 from conjsym.algebra.expand import monomials
 from conjsym.algebra.linear import rank
@@ -83,7 +84,7 @@ def slices_of(model: Model, residual: Expr, space: Space) -> Iterator[Slice]:
     """At each of a few points, every pair of symbols that can take endless values, both ways."""
     points = space.points(3)
     columns, parameters = (
-        [s for s in symbols if s in residual.free_symbols and _is_endless(s, model, space, points)]
+        [s for s in symbols if s in residual.free_symbols and _is_endless(s, model, space)]
         for symbols in (model.columns, model.parameters)
     )
     pairs = list(product(columns, parameters))
@@ -94,7 +95,7 @@ def slices_of(model: Model, residual: Expr, space: Space) -> Iterator[Slice]:
             yield Slice(residual, space, point, variable, index)
 
 
-def _is_endless(symbol: Symbol, model: Model, space: Space, points: Sequence[Point]) -> bool:
+def _is_endless(symbol: Symbol, model: Model, space: Space) -> bool:
     domain = space[symbol]
     widest = (model.row_space if symbol in model.columns else model.parameter_space)[symbol]
     if domain.members is not None:
@@ -108,8 +109,14 @@ def _is_endless(symbol: Symbol, model: Model, space: Space, points: Sequence[Poi
         # A factor such as binomial(2, x) ends the support, whatever the domain says.
         terms = monomials(model.log_likelihood, set(model.columns), space, opens=lambda part: False)
         log_base = sp.Add(*(term for term in terms if not term.has(*model.parameters)))
-        far = {symbol: 1000 if widest.high == oo else -1000}
-        if not all(is_finite(value(log_base, {**point, **far})) for point in points):
-            return False
+        outward = 1 if widest.high == oo else -1
+        for each in (f for f in log_base.atoms(fn.LogGamma, sp.log) if f.has(symbol)):
+            inside = each.args[0]
+            if isinstance(each, sp.log):  # an analytic function is not 0 from some count on
+                lasts = not inside.has(*_ROUGH, *PERIODIC, sp.floor, sp.ceiling, fn.Choose)
+            else:
+                lasts = space.nonnegative(outward * derivative(inside, symbol))
+            if not (lasts or space.positive(inside)):
+                return False
     bounded = domain.high.is_finite and domain.low.is_finite
     return not bounded or bool(domain.free_symbols & set(model.parameters))

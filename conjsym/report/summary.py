@@ -74,7 +74,7 @@ def likelihood_section(notation: Notation) -> Section:
     if model.lets:
         blocks.append(shows(*(define(name, value) for name, value in model.lets.items())))
     if not model.mass_verified:
-        blocks.append(say("The formula's total mass could not be verified to be 1."))
+        blocks.append(say("The formula's total mass was not proved to be 1."))
     return Section("Likelihood", tuple(blocks))
 
 

@@ -72,7 +72,7 @@ from conjsym.runtime.linear_algebra import (
     upper_root,
     whitened,
 )
-from conjsym.runtime.moments import LeastSquares, Moments
+from conjsym.runtime.moments import LeastSquares, Line, Moments
 from conjsym.runtime.prior import BasePrior, Entry, Interval, SampleSize, Seed, numerical
 from conjsym.runtime.quadrature.charts import Terms
 from conjsym.runtime.quadrature.joint import Joint
@@ -130,6 +130,7 @@ __all__ = [
     "Label",
     "Lattice",
     "LeastSquares",
+    "Line",
     "Matrix",
     "Maximum",
     "Minimum",

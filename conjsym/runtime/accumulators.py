@@ -10,12 +10,12 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from conjsym.runtime.conditions import Conditions
+from conjsym.runtime.conditions import Conditions, is_whole
 from conjsym.runtime.fields import Field, Number
 from conjsym.runtime.likelihood import Formula
 from conjsym.runtime.linear_algebra import lift, outer
 from conjsym.runtime.rows import Rows
-from conjsym.runtime.values import Named, Real, where
+from conjsym.runtime.values import Named, Real, everywhere, where
 
 Totals: TypeAlias = Sequence[Real]
 
@@ -84,6 +84,14 @@ class Total(Field):
         return (totals[0] > 0) | is_zero, f"{self.name} = 0 when {count} = 0"
 
 
+def require_digits(are_left: Real, field: Field) -> None:
+    if not everywhere(are_left):
+        raise ValueError(
+            f"the rows taken out dwarf the others, so {field.name} has lost its digits: "
+            "summarize the remaining rows again"
+        )
+
+
 class Sum(Total, Accumulator):
     """The sum of a function of the row."""
 
@@ -113,6 +121,8 @@ class Sum(Total, Accumulator):
         """Rounding may not take a total past 0, nor leave any with no rows."""
         before, emptied = whole[self.index], lift(emptied, self.rank)
         left = before - part[self.index]
+        is_exact = (abs(before) < 1e12) & is_whole(before) & is_whole(left)
+        require_digits((2e-16 * abs(before) < 1e-9 + 1e-4 * abs(left)) | is_exact | emptied, self)
         small = abs(left) <= 1e-7 * (abs(before) + emptied * lift(whole[0], self.rank))
         return (where(small & (emptied | (left * before < 0)), 0.0, left),)
 

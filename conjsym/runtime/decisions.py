@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from conjsym.runtime.distributions.expectation import expect
+from conjsym.runtime.distributions.expectation import expect, with_values
 from conjsym.runtime.values import Real, quietly, where
 
 
@@ -28,7 +28,7 @@ def _over_draws(function: Callable[[Real, Real], Real], first: Any, second: Any)
     count = int(np.clip(2_000_000 // np.prod(shape), 1, 400_000))
     size = (count, *np.broadcast_shapes(first.batch, second.batch))
     rounds = range(0, 400_000, count)
-    pairs = ((first._draw(size, rng), second._draw(size, rng)) for _ in rounds)
+    pairs = ([with_values(law._draw(size, rng)) for law in (first, second)] for _ in rounds)
     return sum(function(*pair).mean(axis=0) for pair in pairs) / len(rounds)
 
 

@@ -8,14 +8,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from conjsym.runtime.accumulators import Accumulator, Sum, Total, Totals
+from conjsym.runtime.accumulators import Accumulator, Sum, Total, Totals, require_digits
 from conjsym.runtime.conditions import Conditions, at_most
 from conjsym.runtime.fields import Field, Matrix, Root
 from conjsym.runtime.least_squares import pooled, rows_with_scatter, sound_root
 from conjsym.runtime.likelihood import Design, Formula
 from conjsym.runtime.linear_algebra import concatenate, diagonal, gram, lift, outer, stack
 from conjsym.runtime.rows import Rows
-from conjsym.runtime.special import ratio
+from conjsym.runtime.special import excess, ratio
 from conjsym.runtime.values import Named, Real, as_real, everywhere, where
 
 
@@ -32,6 +32,28 @@ def _rounding(total_left: Real, total: Real, mean: Real, squares: Real) -> tuple
     below = 1e-3 * squares + from_shift(1e-9 * (abs(mean) + 1))
     at_the_end = (total_left <= 1e-12 * total) * (below + 2 * squares * (total <= 1))
     return 4e-15 * squares + from_shift(4e-16 * abs(mean)) + at_the_end, below
+
+
+def _has_digits(
+    left: Real, mean_left: Real, total_left: Real, total: Real, mean: Real, squares: Real
+) -> Real:
+    """Whether rounding has spared what is left of a mean, and of the squares about it.
+
+    Squares within rounding of 0 pass for those of equal rows, if it is slight beside their mean.
+    """
+    if np.ndim(squares) > np.ndim(mean):
+        squares, total_left, total = diagonal(squares), lift(total_left), lift(total)
+    slip = 4e-16 * abs(mean) * total
+    rounding, size = 4e-15 * squares, abs(mean_left) * total_left
+    slight = where(
+        size > 1e3 * (slip + 4e-16 * np.sqrt(squares)), 1e-10 * size * abs(mean_left), 1e-6
+    )
+    are_equal = np.maximum(left, rounding) <= slight
+    has_squares = (rounding <= 1e-3 * left) | are_equal | (left < -rounding) | (total_left == 1)
+    has_mean = slip <= 1e-9 + 1e-4 * (
+        size + np.sqrt(abs(left) * abs(total_left)) * (total_left != 1)
+    )
+    return (has_squares & has_mean) | (total_left <= 1e-12 * total)
 
 
 def _settled_rows(left: Real, total_left: Real, total: Real, mean: Real, scatter: Real) -> Real:
@@ -156,12 +178,14 @@ class Moments(_Centred):
         negated = self._negated(part)
         for each in self._pairs.values():
             negated[each.index] = -part[each.index]
-        merged, count = self.merged(whole, negated), len(self._means)
+        merged, count = Moments.merged(self, whole, negated), len(self._means)
         means = [where(lift(~emptied, self._rank), mean, 0 * mean) for mean in merged[:count]]
         left = dict(zip(self._pairs, merged[count:], strict=True))
         totals = self.total(whole) - self.total(part), self.total(whole)
         for i, mean in enumerate(self._means):
             before = whole[mean.index], whole[self._pairs[i, i].index]
+            squares = diagonal(left[i, i]) if self._rank else left[i, i]
+            require_digits(_has_digits(squares, means[i], *totals, *before), self._pairs[i, i])
             if self._rank:
                 left[i, i] = gram(_settled_rows(left[i, i], *totals, *before))
             elif not everywhere((left[i, i] > 1e-3 * before[1]) & ~emptied):
@@ -188,6 +212,84 @@ class Moments(_Centred):
                 first, second = self._pairs[i, i], self._pairs[j, j]
                 bound = totals[first.index] * totals[second.index]
                 yield at_most(spread**2, bound), f"{each.name}^2 <= {first.name}*{second.name}"
+
+
+class _Residual(Total):
+    """The squares about a fitted line, which may be given as those about the mean."""
+
+    accumulator: Line
+
+    def __set_name__(self, owner: type, attribute: str) -> None:
+        super().__set_name__(owner, attribute)
+        self.alternative = self.name.removeprefix("residual_")
+
+    def _from_alternative(self, given: Named) -> Real:
+        xx, xy = (as_real(f.name, given[f.name]) for f in self.accumulator.fields[2:4])
+        yy = as_real(self.alternative, given[self.alternative])
+        return where(at_most(xy**2, xx * yy), excess(yy, ratio(xy**2, xx)), -1.0)
+
+
+class Line(Moments):
+    """The moments of x and y, but the last is the residual, which subtraction would lose."""
+
+    def __init__(
+        self, x: Callable[..., Real], y: Callable[..., Real], weight: Sum | None = None
+    ) -> None:
+        super().__init__(x, y, weight=weight)
+        self._pairs[1, 1] = _Residual(self)
+        self.fields = [*self._means, *self._pairs.values()]
+
+    def _about_the_mean(self, totals: Totals) -> Totals:
+        xx, xy, residual = (totals[each.index] for each in self.fields[2:])
+        index = self.fields[-1].index
+        return [*totals[:index], residual + ratio(xy**2, xx), *totals[index + 1 :]]
+
+    def in_query(self) -> Named:
+        return dict.fromkeys([*(f.name for f in self.fields[:4]), self.fields[4].alternative], 0.0)
+
+    def of_rows(self, rows: Rows, earlier: Totals) -> Sequence[Real]:
+        *moments, xx, xy, _ = super().of_rows(rows, earlier)
+        rows, slope = rows.weighted(self._weighing), ratio(xy, xx)
+        x, y = (rows.value(formula) for formula in self.formulas)
+        off = y - x * (slope if rows.codes is None else slope[rows.codes])
+        _, deviations = rows.centred(off, self.total(earlier))
+        return (
+            *moments,
+            xx,
+            xy,
+            self._unless_rounding(
+                rows.comoment(deviations, deviations), slope, moments[0], xx, self.total(earlier)
+            ),
+        )
+
+    @staticmethod
+    def _unless_rounding(residual: Real, slope: Real, mean: Real, xx: Real, total: Real) -> Real:
+        """Rows that lie on the line to their last digit have no residual."""
+        return where(residual > 1e-31 * slope**2 * (xx + total * mean**2), residual, 0.0)
+
+    def merged(self, first: Totals, second: Totals) -> Sequence[Real]:
+        *moments, xx, xy, _ = super().merged(first, second)
+        _, (across, up), weight = self._pooling(self._means, first, second)
+        slope = ratio(xy, xx)
+        residual = weight * (up - slope * across) ** 2
+        for totals in (first, second):
+            own_xx, own_xy, own = (totals[each.index] for each in self.fields[2:])
+            residual = residual + own + own_xx * (ratio(own_xy, own_xx) - slope) ** 2
+        total = self.total(first) + self.total(second)
+        return *moments, xx, xy, self._unless_rounding(residual, slope, moments[0], xx, total)
+
+    def without(self, whole: Totals, part: Totals, emptied: Real) -> Sequence[Real]:
+        before, taken = self._about_the_mean(whole), self._about_the_mean(part)
+        *moments, xx, xy, yy = super().without(before, taken, emptied)
+        residual, index = excess(yy, ratio(xy**2, xx)), self.fields[-1].index
+        require_digits(
+            (whole[index] == 0) | (whole[index] > 1e-10 * before[index]), self.fields[-1]
+        )
+        return *moments, xx, xy, residual
+
+    def conditions(self, totals: Totals, count: str) -> Conditions:
+        yield totals[self.fields[-1].index] >= 0, "a residual that is not negative"
+        yield from super().conditions(self._about_the_mean(totals), count)
 
 
 class LeastSquares(_Centred):
@@ -249,7 +351,9 @@ class LeastSquares(_Centred):
         scatter = gram(whole[self._root.index])
         left = scatter - gram(part[self._root.index]) + lift(weight, 2) * outer(gap, gap)
         totals = self.total(whole) - self.total(part), self.total(whole)
-        root = pooled(_settled_rows(left, *totals, whole[self._mean.index], scatter))
+        before = whole[self._mean.index], scatter
+        require_digits(_has_digits(diagonal(left), mean, *totals, *before), self._root)
+        root = pooled(_settled_rows(left, *totals, *before))
         return where(lift(~emptied), mean, 0 * mean), root
 
     def conditions(self, totals: Totals, count: str) -> Conditions:
@@ -279,7 +383,9 @@ class LeastSquares(_Centred):
                 value = given.pop(name)
                 is_sd = name.startswith("sd_")
                 return squares_from_sd(count, name, value) if is_sd else as_real(name, value)
-            raise TypeError(f"give {self._mean.name} and {self._root.name}, or else {names[0]}")
+            raise TypeError(
+                f"{names[0]} is missing (or give {self._mean.name} and {self._root.name})"
+            )
 
         means = [
             taken(f"mean_{u}") if isinstance(u, str) else u * (count > 0) for u in self.entries

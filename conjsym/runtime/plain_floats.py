@@ -64,7 +64,7 @@ def loop_over_rows(kind: Any) -> Any:
     totals = [f"_total{i}" for i in range(kind._start_of_constants)]
     if (trace := traced(step, totals, columns, knowns)) is None:
         return None
-    lists = [f"_{column}s" for column in columns]
+    lists = [f"_column{i}" for i in range(len(columns))]
     rows = lists[0] if len(lists) == 1 else f"_zip({', '.join(lists)})"
     body = [
         f"[{', '.join(totals)}], [{', '.join(knowns)}] = _empty, _constants",
@@ -106,7 +106,7 @@ def one_row_in_floats(kind: Any, options: Mapping[str, str]) -> list[str]:
         return _traced_step(kind, values, totals, row)
 
     columns = kind._likelihood.columns
-    floats = [f"_{name}_" for name in columns]
+    floats = [f"_value{i}" for i in range(len(columns))]
     if kind._likelihood.shapes or not kind._moved_in_floats:
         return []
     if (trace := traced(step, _held(kind), floats)) is None:

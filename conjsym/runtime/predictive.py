@@ -1,5 +1,6 @@
 """What a prior says of rows that it has not seen. Each function is a method of a module's Prior."""
 
+import copy
 from collections.abc import Iterable
 from typing import Any, cast
 
@@ -48,7 +49,9 @@ def log_evidence(prior: Any, columns: Named, weights: Weights, groups: Groups) -
         table.constants = table.constants | point
     density = likelihood.formulas["log_density"]
     total = sum(rows.sum(rows.value(density)) for rows in table.blocks(varying))
-    return total + prior._log_density(point) - posterior._log_density(point)
+    return posterior._unless_swamped(
+        total + prior._log_density(point) - posterior._log_density(point)
+    )
 
 
 def grid_posterior(prior: Any, columns: Named, name: str, weights: Weights) -> Distribution:
@@ -100,6 +103,7 @@ def _closed_form(prior: Any, symbols: Named) -> Any:
 def predictive(prior: Any, covariates: Named) -> Any:
     """The distribution of one new observation, never censored."""
     likelihood = prior._likelihood
+    covariates = copy.deepcopy(covariates)  # the caller may go on to change its arrays
     symbols = _checked(prior, covariates)
     if hasattr(prior, "predictive_law"):
         return _closed_form(prior, symbols)
@@ -168,7 +172,7 @@ def predictive_logpdf(prior: Any, row: Named) -> Real:
     heights = np.full(shape, -np.inf)
     if prior._batch:
         members = np.broadcast_to(np.arange(len(prior)), shape)[possible]
-        heights[possible] = _log_joint(prior[members], rows) - prior.log_normalizer()[members]
+        heights[possible] = _by_bayes_rule(prior[members], rows)
     elif likelihood.is_integer and len(rows) == 1:  # each distinct value may take a quadrature
         distinct, places = np.unique(rows[datum], return_inverse=True)
         heights[possible] = _of_one_prior(prior, {datum: distinct})[places]
@@ -178,24 +182,24 @@ def predictive_logpdf(prior: Any, row: Named) -> Real:
 
 
 def _of_one_prior(prior: Any, rows: Named) -> Real:
-    def by_bayes_rule(*columns: Real) -> Real:
-        return _log_joint(prior, dict(zip(rows, columns, strict=True))) - prior.log_normalizer()
+    def exactly(*columns: Real) -> Real:
+        return _by_bayes_rule(prior, dict(zip(rows, columns, strict=True)))
 
     # A sample of the posterior does not reach its tails.
-    if not prior.has_one_peak or prior.log_normalizer_error():
-        return by_bayes_rule(*rows.values())
+    if not prior.predicts_from_nodes or prior.log_normalizer_error():
+        return exactly(*rows.values())
     constants, names = prior._by_name(prior._constants), [*rows, *prior._chain]
     density = prior._likelihood.formulas["log_density"]
     return log_mean_likelihood(
         lambda pick: map(prior.draw(pick).get, prior._chain),
         lambda *values: density(dict(zip(names, values, strict=True)) | constants),
-        by_bayes_rule,
+        exactly,
         *rows.values(),
     )
 
 
-def _log_joint(prior: Any, rows: Named) -> Real:
-    """The log of the total of the kernel times each row's likelihood, by Bayes' rule."""
+def _by_bayes_rule(prior: Any, rows: Named) -> Real:
+    """Each row's likelihood times the prior, over its own posterior, at any one point."""
     statistics, likelihood = prior._statistics, prior._likelihood
     count = len(rows[likelihood.data[0]])
     heights = np.full(count, -np.inf)
@@ -208,8 +212,10 @@ def _log_joint(prior: Any, rows: Named) -> Real:
     proper = np.broadcast_to(where_all_hold(after.propriety()), count)
     if not everywhere(proper):
         rest = prior[proper] if prior._batch else prior
-        heights[proper] = _log_joint(rest, {name: column[proper] for name, column in rows.items()})
+        heights[proper] = _by_bayes_rule(
+            rest, {name: column[proper] for name, column in rows.items()}
+        )
         return heights
     point = after.draw(central)
-    joint = likelihood.formulas["log_density"](symbols | point) + prior._log_kernel(point)
-    return joint - after._log_density(point)
+    joint = likelihood.formulas["log_density"](symbols | point) + prior._log_density(point)
+    return prior._unless_swamped(joint - after._log_density(point))

@@ -21,9 +21,11 @@ from conjsym.runtime.fields import Matrix, Number, Sizes, agreed_sizes, stated_s
 from conjsym.runtime.likelihood import Formula
 from conjsym.runtime.linear_algebra import lift
 from conjsym.runtime.plain_floats import absorbing_in_floats
+from conjsym.runtime.quadrature.charts import Improper, Inaccurate
 from conjsym.runtime.quadrature.mode import search_mode
 from conjsym.runtime.record import Record
 from conjsym.runtime.signatures import offer_prior_constructors, offer_prior_methods
+from conjsym.runtime.special import continued
 from conjsym.runtime.statistics import BaseStatistics, on_members_with_rows
 from conjsym.runtime.storage import as_json, from_json, pickled
 from conjsym.runtime.table import Groups, Weights
@@ -57,7 +59,15 @@ class numerical(cached_property[_Law]):
         def of_any_batch(prior: Any) -> Any:
             if prior._is_member_by_member:
                 return Members([getattr(member, fit.__name__) for member in prior._members])
-            return fit(prior)
+            try:
+                return fit(prior)
+            except Improper:
+                if not prior.has_proper_start:
+                    raise
+                raise Inaccurate(
+                    "this posterior is too narrow or too remote for floats, or else its likelihood "
+                    "is unbounded, as when all rows are equal: centre or rescale the data"
+                ) from None
 
         super().__init__(of_any_batch)
         self.__doc__ = fit.__doc__
@@ -84,7 +94,8 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
     predictive_bounds: Callable[..., tuple[Real, Real]]
 
     starts_without_rows: ClassVar[bool] = False  # the model's own prior needs no fields
-    has_one_peak: ClassVar[bool] = False  # and no new row can raise another
+    has_proper_start: ClassVar[bool] = False  # and it is made of densities
+    predicts_from_nodes: ClassVar[bool] = False  # of its quadrature, for any row that they cover
     can_forget: ClassVar[bool] = True
 
     # The methods that take the model's own symbols are made for each module.
@@ -163,7 +174,7 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
             )
         self._likelihood.require_knowns(self._by_name(self._constants))
         self._require(self._in_numpy().propriety(), "the prior is improper")
-        if self._numerical:
+        if self._numerical and not (self.has_proper_start and everywhere(self._values[0] == 0)):
             self.log_normalizer()  # only the quadrature can tell whether the kernel falls off
 
     @classmethod
@@ -212,7 +223,7 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
         if batch and type(groups) in INTEGER_TYPES and 0 <= cast(int, groups) < batch[0]:
             return self._replacing(groups, self[groups].update(*columns.values(), weights))
         constants = self._values[self._start_of_constants :]
-        # Numbers alone have had their turn in floats, and a batch's constants may vary.
+        # One row of plain numbers never gets here, and a batch's constants may vary by member.
         is_worth_trying = (
             not constants if batch else self._likelihood.shapes or self._likelihood.designs
         )
@@ -311,10 +322,28 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
         return list(self)
 
     def _log_kernel(self, point: Named) -> Real:
-        return self.log_kernel(*map(point.__getitem__, self._chain))
+        values = map(point.__getitem__, self._chain)
+        return self.log_kernel(*values) if any(self._ranks) else continued(self.log_kernel, *values)
 
     def _log_density(self, point: Named) -> Real:
-        return self._log_kernel(point) - self.log_normalizer()
+        total = self.log_normalizer()
+        if self._has_one_number and not everywhere(abs(total) < 1e8):
+            return self._laws[0].logpdf(point[self._chain[0]])  # which does not cancel
+        return self._log_kernel(point) - total
+
+    @property
+    def _has_one_number(self) -> bool:
+        return len(self._chain) == 1 and not self._rank(self._chain[0])
+
+    def _unless_swamped(self, log_density: Real) -> Real:
+        """A difference that had log K among its terms, if rounding has left it some digits."""
+        rounding = 0 if self._has_one_number else 4e-16 * np.abs(self.log_normalizer())
+        if not everywhere(rounding < 1e-3) and np.any(rounding > 1e-3 + 1e-6 * np.abs(log_density)):
+            raise ValueError(
+                "after so many rows, or so far from 0, rounding swamps this log density: "
+                "centre the data, or use the logpdf of a marginal"
+            )
+        return log_density
 
     @quietly
     def _logpdf(self, given: Named) -> Real:
@@ -330,7 +359,7 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
                     raise ValueError(f"{name} must be a symmetric positive definite matrix")
         for design in self._likelihood.designs:
             point[design.vector] = self._likelihood.stacked({n: point[n] for n in design.terms})
-        return self._log_density(point)
+        return self._unless_swamped(self._log_density(point))
 
     def log_normalizer_error(self) -> Floats:
         """The standard error of log K, which is 0 unless it comes from importance sampling."""
@@ -404,7 +433,8 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
             peaks = zip(*(cast(Any, member.mode()) for member in self._members), strict=True)
             return cast(_Values, self._summary._make(map(np.array, peaks)))
         else:
-            point = search_mode(getattr(self, "profile", self.draw), self._log_kernel)
+            chain = getattr(self, "profile", self.draw)
+            point = search_mode(chain, self._log_density, not any(map(self._rank, self._chain)))
         return cast(_Values, self._with_quantities(point))
 
     def sample(self, size: SampleSize = None, rng: Seed = None) -> _Values:

@@ -1,5 +1,6 @@
 """Forms of common expressions that neither overflow nor cancel."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -93,6 +94,52 @@ def log_zeta(s: Real, start: Real) -> Real:
     weight = np.exp(-s * np.log1p(terms / start))
     tail = where(weight > 0, weight * (end / np.subtract(s, 1) + 1 / 2 + bend), 0.0)
     return np.log1p(head + tail) - s * np.log(start)
+
+
+def continued(function: Callable[..., Real], *point: Real) -> Real:
+    """The function's value, or where that is 0/0, the limit that it has from both sides."""
+    found = function(*point)
+    if not np.isnan(found).any():
+        return found
+    steps = [(1 + i) * 1e-5 * where(x == 0, 1.0, x) for i, x in enumerate(point)]
+    near, far = (
+        [function(*(x + way * step for x, step in zip(point, steps, strict=True))) for way in ways]
+        for ways in ((-1, 1), (-2, 2))
+    )
+    is_smooth = (
+        np.abs(sum(far) - sum(near)) + np.abs(np.diff(far, axis=0) - 2 * np.diff(near, axis=0))[0]
+        < 1e-3
+    )
+    return where(np.isnan(found) & is_smooth, (4 * sum(near) - sum(far)) / 6, found)
+
+
+def _deviance(k: Real, z: Real) -> Real:
+    """k log(k/z) + z - k, which is tiny beside its terms where z is near k."""
+    t = (z - k) / k
+    series = t * t * (1 / 2 - t * (1 / 3 - t * (1 / 4 - t * (1 / 5 - t / 6))))
+    return k * where(np.abs(t) < 1e-3, series, t - np.log(z / k))
+
+
+@quietly
+def log_poisson(k: Real, z: Real) -> Real:
+    """log(z^k e^-z / k!), for any real k. For a large k it is by Stirling's series."""
+    plain = scipy.special.xlogy(k, z) - z - scipy.special.gammaln(k + 1)
+    if everywhere(k < 1e5):
+        return plain
+    return where(k < 1e5, plain, -_deviance(k, z) - np.log(2 * np.pi * k) / 2 - 1 / (12 * k))
+
+
+@quietly
+def gamma_tail(shape: Real, z: Real, upper: bool) -> Real:
+    """SciPy's series fails far below the mean of a vast shape. Temme's expansion holds there."""
+    found = (scipy.special.gammaincc if upper else scipy.special.gammainc)(shape, z)
+    if everywhere(shape < 1e5):
+        return found
+    deviance, root = _deviance(shape, z), np.sqrt(shape)
+    deviate = np.sqrt(2 * deviance)
+    bend = 1 / deviate - root / (shape - z)
+    below = scipy.special.ndtr(-deviate) - bend * np.exp(-deviance) / np.sqrt(2 * np.pi)
+    return where((shape >= 1e5) & (z < shape - 4 * root), 1 - below if upper else below, found)
 
 
 def beta_below(a: Real, b: Real, odds: Real) -> Real:

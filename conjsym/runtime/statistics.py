@@ -46,7 +46,7 @@ class BaseStatistics(Record, Generic[_Likelihood]):
     _optional: ClassVar[list[str]]  # the known constants that no statistic needs
     _open_sizes: ClassVar[list[str]]  # those that no row shows: a number of categories
     _summed: ClassVar[set[str]]
-    _counted: ClassVar[set[str]]
+    _counted: ClassVar[set[str]]  # the columns that may stay as unsigned integers
     _of_few_rows: ClassVar[Callable[..., Any] | None]
 
     def __init_subclass__(cls) -> None:
@@ -73,6 +73,7 @@ class BaseStatistics(Record, Generic[_Likelihood]):
             name for each in cls._accumulators if isinstance(each, Sum) for name in each.summed
         }
         cls._counted |= {name for name, shape in shapes.items() if isinstance(shape, Label)}
+        cls._counted -= {n for d in likelihood.designs for f in d.terms.values() for n in f.names}
         for each, design in zip(cls._regressions(), likelihood.designs, strict=False):
             each.name_entries(design, likelihood.shapes)
         cls._of_few_rows = loop_over_rows(cls)

@@ -23,7 +23,8 @@ _Record = TypeVar("_Record", bound=Record)
 def heading(kind: Any) -> Named:
     """What a saved file says of itself, and of the model of this class of record."""
     model = kind._likelihood.model
-    symbols = [*kind._likelihood.columns, *getattr(kind, "_written", ()), *kind._names]
+    coefficients = [name for design in kind._likelihood.designs for name in design.terms]
+    symbols = [*kind._likelihood.columns, *getattr(kind, "_written", coefficients), *kind._names]
     return {
         "format": _FORMAT,
         "version": _VERSION,
@@ -59,6 +60,9 @@ def from_json(kind: type[_Record], text: str | bytes) -> _Record:
         values = in_this_layout(
             kind, values, [names[name] for name in stored.get("symbols", ()) if name in names]
         )
+        if from_sums := getattr(kind, "fields_from_sums", None):
+            with suppress(TypeError):  # unless the file has the fields themselves
+                values = from_sums(**values)
     if not isinstance(values, dict) or values.keys() != set(wanted):
         raise ValueError(
             f"this file does not hold a proper prior with the fields {', '.join(wanted)}"

@@ -95,7 +95,7 @@ class Prior(rt.BasePrior[Statistics, Parameters[Floats], Parameters[rt.Interval]
     count = Statistics.count
     sum_log_x = Statistics.sum_log_x
     sum_log_1_minus_x = Statistics.sum_log_1_minus_x
-    has_one_peak = True
+    predicts_from_nodes = True
 
     def log_kernel(self, a: Floats, b: Floats) -> Floats:
         height = sum(kernel_terms(a, b, self.count, self.sum_log_1_minus_x, self.sum_log_x))

@@ -72,7 +72,7 @@ class Prior(rt.BasePrior[Statistics, Parameters[Floats], Parameters[rt.Interval]
     count = Statistics.count
     sum_log_x = Statistics.sum_log_x
     d = rt.Size()
-    has_one_peak = True
+    predicts_from_nodes = True
 
     def log_kernel(self, alpha: Floats) -> Floats:
         height = (

@@ -92,6 +92,7 @@ class Prior(rt.BasePrior[Statistics, Parameters[Floats], Parameters[rt.Interval]
     mu = rt.Number()
     s = rt.Number()
     starts_without_rows = True
+    has_proper_start = True
 
     def log_kernel(self, lam: Floats) -> Floats:
         height = (

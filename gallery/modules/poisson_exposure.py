@@ -38,14 +38,17 @@ class Likelihood(rt.BaseLikelihood):
     covariates = ("t",)
 
     def support(self, x: Floats, t: Floats) -> rt.Conditions:
-        yield t > 0, "t > 0"
+        x = 1.0 * x
+        t = 1.0 * t
+        yield t >= 0, "t >= 0"
         yield rt.is_count(x), "x in 0.."
+        yield scipy.special.xlogy(x, t) > -inf, "a density above 0"
 
     def covariate_domains(self, t: Floats) -> rt.Conditions:
-        yield t > 0, "t > 0"
+        yield t >= 0, "t >= 0"
 
     def log_density(self, x: Floats, t: Floats, lam: Floats) -> Floats:
-        return x * (log(lam) + log(t)) - scipy.special.gammaln(x + 1) - lam * t
+        return x * log(lam) + scipy.special.xlogy(x, t) - scipy.special.gammaln(x + 1) - lam * t
 
     def distribution(self, t: Floats, lam: Floats) -> rt.Distribution:
         return rt.Poisson(lam * t)

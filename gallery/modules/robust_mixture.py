@@ -76,6 +76,7 @@ class Prior(rt.BasePrior[Statistics, Parameters[Floats], Parameters[rt.Interval]
     count = Statistics.count
     sum_x = Statistics.sum_x
     starts_without_rows = True
+    has_proper_start = True
 
     def log_kernel(self, theta: Floats) -> Floats:
         height = (

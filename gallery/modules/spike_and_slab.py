@@ -64,6 +64,7 @@ class Prior(rt.BasePrior[Statistics, Parameters[Floats], Parameters[rt.Interval]
     count = Statistics.count
     sum_x = Statistics.sum_x
     starts_without_rows = True
+    has_proper_start = True
 
     def log_kernel(self, mu: Floats) -> Floats:
         return (

@@ -147,6 +147,11 @@ def assert_same(row, statistics, spec):
         scatters = [each.root_row.T @ each.root_row for each in (read, statistics)]
         assert scatters[0] == pytest.approx(scatters[1], rel=1e-11, abs=1e-12), spec
         return
+    if any(block.residual for block in derive(spec).prior.summary.moments):
+        assert type(statistics)._from_query(row)._values == pytest.approx(
+            statistics._values, rel=1e-11
+        )
+        return
     for field in derive(spec).prior.summary.fields:
         wanted = getattr(statistics, field.name)
         assert row[field.name] == pytest.approx(wanted, rel=1e-11, abs=1e-12), (spec, field)

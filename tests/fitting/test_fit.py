@@ -595,3 +595,22 @@ def test_saving_when_no_group_is_proper(fit):
     fit.run(NORMAL, "g,x\na,1\na,2\n", "--prior flat --by g --save p.json --format json")
     later = fit.groups(NORMAL, "g,x\na,3\na,6\n", "--prior p.json --by g")
     assert later["a"] == pytest.approx({"loc": 3, "count": 4, "shape": 1, "scale": 7})
+
+
+@pytest.mark.parametrize("prior", ["--prior flat", "--prior flat --by g"])
+def test_a_regression_on_several_terms(fit, prior):
+    t, y = np.array([1, 2, 3, 4, 5, 6]), np.array([2.1, 3.9, 6.4, 7.7, 10.6, 11.5])
+    content = "g,t,y\n" + "".join(f"A,{a},{b}\n" for a, b in zip(t, y, strict=True))
+    table = fit.run("normal(y|a+b*t,s); covariate t", content, f"{prior} --format csv").out
+    means = [float(row["mean"]) for row in csv.DictReader(io.StringIO(table))]
+    assert means[:2] == pytest.approx(np.polyfit(t, y, 1)[::-1])
+
+
+@pytest.mark.parametrize("which", range(3))
+def test_improper_groups_of_version_1_carry_on_from_their_plain_sums(fit, which):
+    saved = json.loads(Path(__file__).with_name("plain_sums_version_1.json").read_text())[which]
+    Path("old.json").write_text(json.dumps(saved))
+    head, before, after = "g,y,x,h\n", "B,1.5,1,0\nB,4.5,2,0\n", "B,5.5,3,1\nB,9,4,1\nB,9.5,5,0\n"
+    at_once = fit.groups(saved["model"], head + before + after, "--by g --prior flat")["B"]
+    carried = fit.groups(saved["model"], head + after, "--by g --prior old.json")["B"]
+    assert carried == pytest.approx(at_once)

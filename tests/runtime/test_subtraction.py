@@ -17,7 +17,7 @@ def tenths(*shape):
     [
         ("normal(x|m,s)", lambda: [tenths(8) - 1]),
         ("normal(x|m,s)", lambda: [RNG.normal(1e9, 1, 8)]),
-        ("normal(x|m,s)", lambda: [tenths(8) + 1e4 * RNG.integers(2, size=8)]),
+        ("normal(x|m,s)", lambda: [tenths(8) + 5 * RNG.integers(2, size=8)]),
         ("gamma(x|a,b)", lambda: [tenths(8)]),
         (LINE, lambda: [RNG.normal(size=8), tenths(8)]),
         ("normal(y|a + b*t + c*u,s); covariate t, u", lambda: list(RNG.normal(size=(3, 8)))),

@@ -69,6 +69,8 @@ class SqlPrinter:
             return f"CASE WHEN {tests} THEN {self._product(factors)} ELSE {double(0)} END"
         if e.is_Mul or is_divisor(e):
             return self._product(factors)
+        if series := self._near_zero(e):
+            return series
         parts = [self(part) for part in e.args]
         if e.is_Add:
             return f"({' + '.join(parts)})"
@@ -83,6 +85,24 @@ class SqlPrinter:
         if isinstance(e, sp.floor | sp.ceiling):
             return self.rounded(_FUNCTIONS[e.func], parts[0])
         return f"{_FUNCTIONS[e.func]}({', '.join(parts)})"
+
+    def _near_zero(self, e: Expr) -> str:
+        """log(1 + z) and exp(z) - 1, which most engines lack, by their series where z is small."""
+        inside = e.args[0] if isinstance(e, sp.log) else e
+        unit, rest = inside.as_coeff_Add()
+        if isinstance(e, sp.log) and unit == 1:
+            z = self(rest)
+            series, direct = f"{z} * (1 - {z} * (3 - 2 * {z}) / 6)", f"LN({self(inside)})"
+        elif e.is_Add and abs(unit) == 1 and not (power := -unit * rest).as_base_exp()[1].is_number:
+            base, exponent = power.as_base_exp()
+            if not self.prior.model.row_space.positive(base):
+                return ""
+            z, sign = self(exponent * sp.log(base)), double(-unit)
+            series = f"{sign} * {z} * (1 + {z} * (3 + {z}) / 6)"
+            direct = f"{sign} * ({self(power)} - 1)"
+        else:
+            return ""
+        return f"CASE WHEN ABS({z}) < 1e-4 THEN {series} ELSE {direct} END"
 
     def _product(self, factors: Sequence[Expr]) -> str:
         """With a division, since 49 * (1/49) is not 1, and that moves a row across a bound."""

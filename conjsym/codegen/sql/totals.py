@@ -27,7 +27,7 @@ class Aggregation:
         self.numbers, self.verdict = show.numbers, verdict(show)
         self._keys = {f"k{i}": key for i, key in enumerate(keys)}
         self._pivots: dict[str, str] = {}
-        sums = {summary.count: S.One} | summary.sums
+        sums = {summary.count: S.One} | summary.summands
         self._totals = {symbol: self._sum(function) for symbol, function in sums.items()}
         for block in summary.moments:
             factors = sp.Mul.make_args(block.weight)

@@ -71,6 +71,10 @@ def _may_lack_digits(origin: Origin, table: dict[str, Any]) -> bool:
     """A running mean is rounded at every row. In sorted rows those errors add up."""
     for block in origin.conjugate.summary.moments:
         count = table[block.total.name]
+        if block.residual:  # which the query has only as a difference
+            xx, xy, yy = (table[symbol.name] for symbol in block.scatter.values())
+            if np.any((count > 2) & (xy**2 > (1 - 1e-8) * xx * yy)):
+                return True
         for (u, v), symbol in block.scatter.items():
             if u == v:
                 drift = count * np.spacing(np.abs(table[block.means[u].name])) / 4
@@ -81,7 +85,7 @@ def _may_lack_digits(origin: Origin, table: dict[str, Any]) -> bool:
 
 
 def _statistics(origin: Origin, table: dict[str, Any], kept: list[int]) -> Any:
-    summary = origin.conjugate.summary
+    summary = origin.conjugate.summary.in_numbers
     totals = {field.name: table[field.name][kept] for field in summary.fields}
     for field, extreme in summary.extremes.items():  # NULL, where no row offered one
         totals[field.name] = np.ma.filled(totals[field.name], np.inf * (-1) ** extreme.greatest)

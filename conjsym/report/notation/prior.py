@@ -223,6 +223,9 @@ class PriorNotation(Notation):
             for (u, v), symbol in block.scatter.items():
                 deviations = (u - block.means[u]) * (v - block.means[v])
                 lines.append(define(symbol, self.over_rows("sum", weight * deviations)))
+            if block.residual:
+                xx, xy, yy = block.scatter.values()
+                lines.append(define(block.residual, yy - xy**2 / xx))
         named = self.prior.summary.definitions | (
             self.prior.textbook.definitions if self.prior.textbook else {}
         )

@@ -95,7 +95,7 @@ def meaning(notation: PriorNotation) -> Section:
             shows(*map(define, start, start.values())),
         ]
         counting = [
-            (letter, sp.expand((letter - value.xreplace({n: 0})) / slope))
+            (letter, sp.expand((letter - value.xreplace({n: sp.S.Zero})) / slope))
             for letter, value in start.items()
             if not value.has(*notation.ys) and not value.atoms(sp.Function)
             if (slope := value.diff(n)) != 0 and slope.is_number

@@ -9,8 +9,8 @@ import scipy
 from conjsym.runtime.distributions.expectation import Nodes
 from conjsym.runtime.distributions.gamma import far_tail, log_gamma_draws
 from conjsym.runtime.distributions.univariate import Distribution, Log, off_the_bounds
-from conjsym.runtime.special import beta_below, beta_quantile
-from conjsym.runtime.values import Real, quietly, where
+from conjsym.runtime.special import beta_below, beta_quantile, log_poisson
+from conjsym.runtime.values import Real, everywhere, quietly, where
 
 
 @dataclass
@@ -21,10 +21,16 @@ class Beta(Distribution):
     def support(self) -> tuple[Real, Real]:
         return 0.0, 1.0
 
+    @quietly
     def logpdf(self, x: Real) -> Real:
         x = np.asarray(x, float)
         height = scipy.special.xlogy(self.a - 1, x) + scipy.special.xlog1py(self.b - 1, -x)
-        return where(~((x < 0) | (x > 1)), height - scipy.special.betaln(self.a, self.b), -np.inf)
+        height = height - scipy.special.betaln(self.a, self.b)
+        if not everywhere(is_small := (self.a < 1e5) | (self.b < 1e5)):
+            n = self.a + self.b - 2  # as two Poisson counts given their total, nothing cancels
+            counts = log_poisson(self.a - 1, n * x) + log_poisson(self.b - 1, n * (1 - x))
+            height = where(is_small, height, counts - log_poisson(n, n) + np.log1p(n))
+        return where(~((x < 0) | (x > 1)), height, -np.inf)
 
     def cdf(self, x: Real) -> Real:
         return scipy.special.betainc(self.a, self.b, np.clip(x, 0, 1))

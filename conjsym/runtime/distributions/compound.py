@@ -14,6 +14,7 @@ from conjsym.runtime.distributions.expectation import (
     converge_inside_bounds,
     expect,
     run_on_nodes,
+    with_values,
 )
 from conjsym.runtime.distributions.finite import count_below, entry_of
 from conjsym.runtime.distributions.mixture import Averaged
@@ -42,6 +43,8 @@ class Compound(Averaged):
 
         def at_level(level: int, inner: bool) -> tuple[Real, Real, Real, int]:
             part, log_weights, rim, depth = self._rule(level, ndim, inner)
+            if floor and rim is not None:  # a probability has no tail to probe
+                log_weights, rim = np.where(rim > 0, -np.inf, log_weights), 0
             return of(part) + floor, log_weights, rim, depth
 
         return converge_inside_bounds(at_level) - floor
@@ -95,12 +98,14 @@ class Sampled(Distribution):
     """
 
     value: Callable[[Pick], Real]
+    jumps: bool = False  # then no quadrature converges, and the moments come from the draws too
     has_atoms = True
 
     @cached_property
+    @quietly
     def _draws(self) -> Real:
         shape = (400_000, *np.shape(self._centre()))
-        return np.sort(self._draw(shape, np.random.default_rng(0)), axis=0)
+        return np.sort(with_values(self._draw(shape, np.random.default_rng(0))), axis=0)
 
     def support(self) -> tuple[Real, Real]:
         return self._draws[0], self._draws[-1]
@@ -123,10 +128,17 @@ class Sampled(Distribution):
         return self.ppf(np.subtract(1, q))
 
     def mean(self) -> Real:
-        return expect(self.value, np.ndim(self._centre()))
+        if self.jumps:
+            return self._draws.mean(axis=0)
+        found = expect(self.value, np.ndim(self._centre()))
+        if np.isnan(found).any():
+            with_values(self._draws)
+        return found
 
     def var(self) -> Real:
         mean = self.mean()
+        if self.jumps:
+            return self._draws.var(axis=0)
         spread = expect(lambda pick: (self.value(pick) - mean) ** 2, np.ndim(mean))
         return where(np.isfinite(mean), spread, np.abs(mean))
 

@@ -8,8 +8,9 @@ import numpy as np
 import scipy
 
 from conjsym.runtime.distributions.finite import Finite, in_front
-from conjsym.runtime.distributions.univariate import Counts, on_counts
-from conjsym.runtime.special import beta_below
+from conjsym.runtime.distributions.univariate import Counts, Distribution, on_counts
+from conjsym.runtime.quadrature.lattice import Lattice
+from conjsym.runtime.special import beta_below, gamma_tail, log_poisson
 from conjsym.runtime.values import Real, as_floats, quietly, where
 
 
@@ -34,15 +35,13 @@ class Poisson(Counts):
     @quietly
     def logpdf(self, x: Real) -> Real:
         x = as_floats(x)
-        return on_counts(
-            x, scipy.special.xlogy(x, self.rate) - self.rate - scipy.special.gammaln(x + 1)
-        )
+        return on_counts(x, log_poisson(x, self.rate))
 
     def cdf(self, x: Real) -> Real:
-        return where(np.less(x, 0), 0.0, scipy.special.gammaincc(np.floor(x) + 1, self.rate))
+        return where(np.less(x, 0), 0.0, gamma_tail(np.floor(x) + 1, self.rate, upper=True))
 
     def sf(self, x: Real) -> Real:
-        return where(np.less(x, 0), 1.0, scipy.special.gammainc(np.floor(x) + 1, self.rate))
+        return where(np.less(x, 0), 1.0, gamma_tail(np.floor(x) + 1, self.rate, upper=False))
 
     def mean(self) -> Real:
         return self.rate
@@ -68,10 +67,14 @@ class NegativeBinomial(Counts):
     def logpdf(self, x: Real) -> Real:
         x = as_floats(x)
         ways = -np.log(self.r + x) - scipy.special.betaln(self.r, x + 1)
-        return on_counts(x, ways - self.r * np.log1p(self.odds) - x * np.log1p(1 / self.odds))
+        return on_counts(
+            x,
+            ways - self.r * np.log1p(self.odds) - scipy.special.xlog1py(x, np.divide(1, self.odds)),
+        )
 
+    @quietly
     def cdf(self, x: Real) -> Real:
-        return where(np.less(x, 0), 0.0, beta_below(self.r, self._past(x), 1 / self.odds))
+        return where(np.less(x, 0), 0.0, beta_below(self.r, self._past(x), np.divide(1, self.odds)))
 
     def sf(self, x: Real) -> Real:
         return where(np.less(x, 0), 1.0, beta_below(self._past(x), self.r, self.odds))
@@ -161,6 +164,13 @@ class Binomial(Counts):
         return rng.binomial(np.int64(self.n), self._chance(), shape)
 
 
+def _beta_binomial_terms(k: Real, n: Real, a: Real, b: Real) -> list[Real]:
+    return [
+        -scipy.special.betaln(shape, count + 1) - np.log(count + shape)
+        for shape, count in ((a, k), (b, n - k))
+    ]
+
+
 @dataclass
 class BetaBinomial(Counts):
     n: Real
@@ -185,7 +195,9 @@ class BetaBinomial(Counts):
         return self._table.sf(x)
 
     @cached_property
-    def _table(self) -> Finite:
+    def _table(self) -> Distribution:
+        if np.max(self.n) * np.size(self.mean()) > 2e6 and np.min(self.n) > 5000:
+            return Lattice(_beta_binomial_terms, 0, self.n, self.n, self.a, self.b).checked()
         values = in_front(np.arange(np.max(self.n) + 1.0), np.ndim(self.mean()))
         return Finite(values, self.logpdf(values))
 

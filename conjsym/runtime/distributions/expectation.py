@@ -39,7 +39,12 @@ class TooManyNodes(Exception):
 def run_on_nodes(
     chain: Callable[[Pick], Any], level: int, ndim: int, inner: bool = False
 ) -> tuple[Any, Real, Real, int]:
-    """Run a chain with every pick on its own axis: its result, log weights, rim and axis count."""
+    """Run a chain with every pick on its own axis: its result, log weights, rim and axis count.
+
+    A level below 0 asks for draws.
+    """
+    if level < 0:
+        return _drawn_out(chain, ndim)
     picked: list[Nodes] = []
 
     def pick(distribution: Any) -> Real:
@@ -82,9 +87,19 @@ def converge_inside_bounds(at_level: Callable[[int, bool], tuple[Real, Real, Rea
     return where(np.isfinite(found), found, converge(lambda level: at_level(level, True)))
 
 
+def with_values(draws: Real) -> Real:
+    """The same draws, unless some are NaN, which must not be compared or averaged."""
+    if np.isnan(draws).any():
+        raise ValueError(
+            "this quantity has no real value for some values of the parameters, as at the log or "
+            "root of a negative number: bound the parameters, or change the `let`"
+        )
+    return draws
+
+
 def _mean_of_draws(values: Real) -> Real:
     """Where a few draws make up much of the sum, the mean may not exist, and none is given."""
-    spread = np.abs(values - np.median(values, axis=0))
+    spread = np.abs(with_values(values) - np.median(values, axis=0))
     if np.any(
         spread.max(axis=0) > 0.002 * (spread.sum(axis=0) + 1e-3 * np.abs(values).sum(axis=0))
     ):
@@ -122,4 +137,8 @@ def converge(at_level: Callable[[int], tuple[Real, Real, Real, int]]) -> Real:
         if last:
             break
         previous, previous_size = total, size
+    # A step or a kink in the values stops any rule, but not draws. A heavy tail stops those too.
+    if np.all(200 * (outer + outer_below) <= 1e-3 * scale) and total.size <= 50:
+        values, log_weights, *_ = at_level(-1)
+        return _mean_of_draws(values + 0 * log_weights)
     raise ValueError("this expectation converges too slowly to compute: it barely exists")

@@ -47,8 +47,9 @@ class Finite(Discrete):
             in_front(values, log_masses.ndim - 1), log_masses
         )
         top = log_masses.max(axis=0)
-        self.log_total = top + np.log(np.exp(log_masses - top).sum(axis=0))
-        self.log_masses = log_masses - self.log_total
+        # The top comes off first: it may be so large that adding to it rounds the rest away.
+        beside_top = np.log(np.exp(log_masses - top).sum(axis=0))
+        self.log_total, self.log_masses = top + beside_top, log_masses - top - beside_top
 
     @cached_property
     def _below(self) -> Real:
@@ -76,7 +77,8 @@ class Finite(Discrete):
         return self.ppf(np.subtract(1, q))
 
     def mean(self) -> Real:
-        return (np.exp(self.log_masses) * self.values).sum(axis=0)
+        centre = self._centre()
+        return centre + (np.exp(self.log_masses) * (self.values - centre)).sum(axis=0)
 
     def var(self) -> Real:
         return (np.exp(self.log_masses) * (self.values - self.mean()) ** 2).sum(axis=0)

@@ -8,7 +8,8 @@ import numpy as np
 import scipy
 
 from conjsym.runtime.distributions.univariate import Distribution, Log, Power
-from conjsym.runtime.values import Real, quietly, where
+from conjsym.runtime.special import gamma_tail, log_poisson
+from conjsym.runtime.values import Real, everywhere, quietly, where
 
 
 def far_tail(direct: Real, log_front: Real, term: Callable[[int], tuple[Real, Real]]) -> Real:
@@ -38,21 +39,33 @@ class Gamma(Distribution):
     @quietly
     def logpdf(self, x: Real) -> Real:
         z = np.multiply(self.rate, x)
-        height = scipy.special.xlogy(self.shape - 1, z) - z - scipy.special.gammaln(self.shape)
+        height = log_poisson(self.shape - 1, z)
         return where(~((z < 0) | (z == np.inf)), height + np.log(self.rate), -np.inf)
 
     def cdf(self, x: Real) -> Real:
         # The tail of a Poisson from 0 comes here with a shape of 0.
-        return scipy.special.gammainc(self.shape + 1e-300, self.rate * np.maximum(x, 0))
+        return gamma_tail(self.shape + 1e-300, self.rate * np.maximum(x, 0), upper=False)
 
     def sf(self, x: Real) -> Real:
-        return scipy.special.gammaincc(self.shape, self.rate * np.maximum(x, 0))
+        return gamma_tail(self.shape, self.rate * np.maximum(x, 0), upper=True)
 
     def ppf(self, q: Real) -> Real:
-        return scipy.special.gammaincinv(self.shape, q) / self.rate
+        return self._polished(scipy.special.gammaincinv(self.shape, q) / self.rate, q)
 
     def isf(self, q: Real) -> Real:
-        return scipy.special.gammainccinv(self.shape, q) / self.rate
+        found = scipy.special.gammainccinv(self.shape, q) / self.rate
+        return found if everywhere(self.shape < 1e5) else self._polished(found, np.subtract(1, q))
+
+    def _polished(self, x: Real, below: Real) -> Real:
+        """By Newton's method, where SciPy's inverse shares the fault of its lower tail."""
+        if everywhere(self.shape < 1e5):
+            return x
+        is_far = (self.shape >= 1e5) & np.less(below, 1e-4) & np.greater(below, 0)
+        with np.errstate(all="ignore"):
+            for _ in range(4 * np.any(is_far)):
+                tail = self.logcdf(x)
+                x = where(is_far, x - (tail - np.log(below)) * np.exp(tail - self.logpdf(x)), x)
+        return x
 
     def mean(self) -> Real:
         return self.shape / self.rate

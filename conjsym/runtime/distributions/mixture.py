@@ -37,7 +37,7 @@ class Mixture(Averaged):
     def __init__(self, parts: Sequence[Any], log_weights: Sequence[Real]) -> None:
         stacked = np.stack(np.broadcast_arrays(*log_weights))
         self.parts, self.log_total = parts, scipy.special.logsumexp(stacked, axis=0)
-        self.weights = np.exp(stacked - self.log_total)
+        self.weights = scipy.special.softmax(stacked, axis=0)
 
     @quietly
     def _average(self, of: Callable[[Any], Real]) -> Real:

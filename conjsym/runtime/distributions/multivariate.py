@@ -15,7 +15,9 @@ from conjsym.runtime.distributions.expectation import (
     central,
     converge,
     run_on_nodes,
+    with_values,
 )
+from conjsym.runtime.distributions.finite import entry_of
 from conjsym.runtime.distributions.members import Members
 from conjsym.runtime.distributions.univariate import Distribution
 from conjsym.runtime.linear_algebra import lift
@@ -81,12 +83,17 @@ class ArrayDistribution:
     def _draws(self) -> Real:
         """Those of each entry, in order along the last axis."""
         count = np.clip(4_000_000 // np.size(self._centre()), 10_000, 200_000)
-        return self._sorted_draws(count, np.random.default_rng(0))
-
-    def _sorted_draws(self, count: int, rng: Any) -> Real:
-        draws = np.moveaxis(self._draw(count, rng), 0, -1).astype(float, "C")
+        with np.errstate(all="ignore"):
+            draws = with_values(self._draw(count, np.random.default_rng(0)))
+        draws = np.moveaxis(draws, 0, -1).astype(float, "C")
         draws.sort()
         return draws
+
+    def _in_order(self, rank: Real) -> Real:
+        """For each entry, the draw that has so many below it."""
+        return entry_of(
+            np.moveaxis(self._draws, -1, 0), rank + np.zeros(self._draws.shape[:-1], int)
+        )
 
     def mean(self) -> Floats:
         entries = self._by_entry()
@@ -102,7 +109,11 @@ class ArrayDistribution:
     def cdf(self, x: Real) -> Floats:
         if entries := self._by_entry() or (self._members if self.batch else None):
             return entries.cdf(x)
-        return np.mean(self._draws <= lift(np.asarray(x)), axis=-1)
+        below, count = np.zeros(np.shape(x), int), self._draws.shape[-1]
+        for bit in reversed(range(count.bit_length())):
+            trial = np.minimum(below + (1 << bit), count)
+            below = np.where(self._in_order(trial - 1) <= x, trial, below)
+        return below / count
 
     def sf(self, x: Real) -> Floats:
         entries = self._by_entry()
@@ -114,7 +125,7 @@ class ArrayDistribution:
         if entries := self._by_entry() or (self._members if self.batch else None):
             return entries.ppf(q)
         rank = np.rint(np.multiply(q, self._draws.shape[-1] - 1)).astype(np.intp)
-        return np.moveaxis(self._draws, -1, 0)[rank].copy()
+        return self._in_order(rank)
 
     def interval(self, confidence: float) -> tuple[Floats, Floats]:
         if not 0 <= confidence <= 1:

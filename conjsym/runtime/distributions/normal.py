@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import scipy
 
+from conjsym.runtime.distributions.beta import Beta
 from conjsym.runtime.distributions.univariate import Distribution, Exp, HeavyTailed
-from conjsym.runtime.values import Real, quietly, where
+from conjsym.runtime.values import Real, everywhere, quietly, where
 
 
 @dataclass
@@ -87,6 +88,20 @@ class StudentT(Distribution):
 
     def sf(self, x: Real) -> Real:
         return scipy.special.stdtr(self.df, np.subtract(self.loc, x) / self.scale)
+
+    def logcdf(self, x: Real) -> Real:
+        return self._log_tail(self.cdf(x), x)
+
+    def logsf(self, x: Real) -> Real:
+        return self._log_tail(self.sf(x), x)
+
+    @quietly
+    def _log_tail(self, tail: Real, x: Real) -> Real:
+        """Where it underflows, it is half of a beta's."""
+        if everywhere((tail > 1e-280) | np.isinf(x)):
+            return np.log(tail)
+        share = 1 / (1 + (np.subtract(x, self.loc) / self.scale) ** 2 / self.df)
+        return where(tail > 1e-280, np.log(tail), Beta(self.df / 2, 0.5).logcdf(share) - np.log(2))
 
     def ppf(self, q: Real) -> Real:
         return self.loc + self.scale * self._standard_quantile(q)

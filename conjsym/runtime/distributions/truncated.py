@@ -23,7 +23,11 @@ class Truncated(Distribution):
 
     @cached_property
     def _log_total(self) -> Real:
-        return self.base.log_mass(self.low, self.high)
+        total = self.base.log_mass(self.low, self.high)
+        # Each probability is a difference from this. One member of many may be out of reach.
+        if np.size(total) == 1 and not total > -1e12:
+            raise ValueError("a bound lies too far into the tail for floats: check its units")
+        return total
 
     def support(self) -> tuple[Real, Real]:
         return self.low, self.high

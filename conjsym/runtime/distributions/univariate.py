@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy
@@ -39,6 +39,10 @@ class Distribution:
     def sqrt(self) -> Distribution:
         return self.power(0.5)
 
+    def exceeds(self, value: Real, or_equals: bool = False) -> Distribution:
+        """That of the bracket [X > value], or [X >= value]."""
+        return _Indicator(self.sf(np.nextafter(value, -np.inf) if or_equals else value))
+
     def exp(self) -> Distribution:
         return Exp(self)
 
@@ -59,6 +63,11 @@ class Distribution:
 
     def pdf(self, x: Real) -> Floats:
         return np.exp(self.logpdf(x))
+
+    if TYPE_CHECKING:  # a discrete one has these
+
+        def pmf(self, x: Real) -> Floats: ...
+        def logpmf(self, x: Real) -> Floats: ...
 
     @quietly
     def logcdf(self, x: Real) -> Floats:
@@ -176,8 +185,34 @@ class Counts(Discrete):
 
     def _nodes(self, level: int, ndim: int) -> Nodes:
         first, last = self.ppf(1e-17), self.isf(1e-17)
+        if np.max(last - first) > 1e5:  # so many that they are as good as continuous
+            return super()._nodes(level, ndim)
         points = first + np.arange(np.max(last - first) + 1).reshape((-1,) + (1,) * ndim)
         return Nodes(points, self.logpdf(points), 0)
+
+
+@dataclass
+class _Indicator(Counts):
+    chance: Real
+
+    def support(self) -> tuple[Real, Real]:
+        return 0.0, 1.0
+
+    @quietly
+    def logpdf(self, x: Real) -> Real:
+        return np.log(self.cdf(x) * np.equal(x, 0) + self.chance * np.equal(x, 1))
+
+    def cdf(self, x: Real) -> Real:
+        return 1 - self.sf(x)
+
+    def sf(self, x: Real) -> Real:
+        return np.less(x, 0) + self.chance * (np.less(x, 1) & np.greater_equal(x, 0))
+
+    def mean(self) -> Real:
+        return self.chance
+
+    def var(self) -> Real:
+        return self.chance * (1 - self.chance)
 
 
 def on_counts(x: Real, log_mass: Real) -> Real:

@@ -1,6 +1,7 @@
 """The Wishart distribution and its inverse."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,18 +31,42 @@ def _log_wishart_total(df: Real, matrix: Real) -> Real:
     return df * (size * np.log(2) - log_det(matrix)) / 2 + log_multigamma(df / 2, size)
 
 
-def _sorted_entries(matrix: Real, along: Real, across: Real) -> Real:
-    """Draws of each entry of a Wishart matrix or its inverse, which takes no whole matrices.
+class _OfEntries(ArrayDistribution):
+    """Entry ij is sqrt(m_ii m_jj) (cos(angle) along + sin(angle) across), for some matrix m.
 
-    Entry ij is distributed as m_ij * along + sqrt(m_ii m_jj - m_ij^2) * across.
+    So draws at a few angles serve a matrix of any size.
     """
-    i, j = np.triu_indices(len(matrix))
-    minors = np.maximum(matrix[i, i] * matrix[j, j] - matrix[i, j] ** 2, 0)
-    upper = np.column_stack([matrix[i, j], np.sqrt(minors)]) @ np.array([along, across])
-    upper.sort()
-    places = np.zeros(matrix.shape, np.intp)
-    places[i, j] = places[j, i] = np.arange(len(i))
-    return upper[places]
+
+    _ANGLES = np.linspace(0, np.pi, 65)
+
+    def _parts(self, count: int, rng: Any) -> tuple[Real, Real, Real]:
+        """The matrix, and draws of `along` and `across`."""
+        raise NotImplementedError
+
+    @property
+    def rank(self) -> int:
+        return 2
+
+    @cached_property
+    def _sample(self) -> tuple[Real, Real, Real, Real]:
+        """Each entry's scale and angle; the draws' middle, and their deviations at each angle."""
+        matrix, along, across = self._parts(100_000, np.random.default_rng(0))
+        scale, middle = np.sqrt(outer(diagonal(matrix), diagonal(matrix))), np.median(along)
+        draws = np.outer(np.cos(self._ANGLES), along - middle) + np.outer(
+            np.sin(self._ANGLES), across
+        )
+        return scale, np.arccos(np.clip(matrix / scale, -1, 1)), middle, np.sort(draws)
+
+    @cached_property
+    def _draws(self) -> Real:
+        return self._sample[-1]
+
+    def _in_order(self, rank: Real) -> Real:
+        scale, angle, middle, draws = self._sample
+        i = np.minimum(angle // self._ANGLES[1], len(draws) - 2).astype(int)
+        share = angle / self._ANGLES[1] - i
+        deviation = (1 - share) * draws[i, rank] + share * draws[i + 1, rank]
+        return scale * (middle * np.cos(angle) + deviation)
 
 
 def _entry_spread(matrix: Real, along: Real, across: Real) -> Real:
@@ -49,15 +74,12 @@ def _entry_spread(matrix: Real, along: Real, across: Real) -> Real:
 
 
 @dataclass
-class Wishart(ArrayDistribution):
+class Wishart(_OfEntries):
     df: Real
     inverse_scale: Real
 
-    @property
-    def rank(self) -> int:
-        return 2
-
     def logpdf(self, x: Real) -> Real:
+        x = np.asarray(x, float)
         height = (self.df - x.shape[-1] - 1) * log_det(x) - (self.inverse_scale * x).sum((-2, -1))
         return height / 2 - _log_wishart_total(self.df, self.inverse_scale)
 
@@ -72,22 +94,19 @@ class Wishart(ArrayDistribution):
         factor = np.linalg.solve(np.linalg.cholesky(self.inverse_scale).mT, noise)
         return factor @ factor.mT
 
-    def _sorted_draws(self, count: int, rng: Any) -> Real:
+    def _parts(self, count: int, rng: Any) -> tuple[Real, Real, Real]:
         square = rng.chisquare(self.df, count)
         across = np.sqrt(square) * rng.standard_normal(count)
-        return _sorted_entries(np.linalg.inv(self.inverse_scale), square, across)
+        return np.linalg.inv(self.inverse_scale), square, across
 
 
 @dataclass
-class InverseWishart(ArrayDistribution):
+class InverseWishart(_OfEntries):
     df: Real
     scale: Real
 
-    @property
-    def rank(self) -> int:
-        return 2
-
     def logpdf(self, x: Real) -> Real:
+        x = np.asarray(x, float)
         height = (self.df + x.shape[-1] + 1) * log_det(x) + trace_of_solution(x, self.scale)
         return -height / 2 - _log_wishart_total(self.df, self.scale)
 
@@ -115,7 +134,7 @@ class InverseWishart(ArrayDistribution):
         factor = np.linalg.solve(noise, np.linalg.cholesky(self.scale).mT)
         return factor.mT @ factor
 
-    def _sorted_draws(self, count: int, rng: Any) -> Real:
+    def _parts(self, count: int, rng: Any) -> tuple[Real, Real, Real]:
         df = self.df - len(self.scale) + 2  # that of any 2 x 2 block
         along = 1 / np.maximum(rng.chisquare(df - 1, count), 1e-200)
-        return _sorted_entries(self.scale, along, along * rng.standard_t(df, count) / np.sqrt(df))
+        return self.scale, along, along * rng.standard_t(df, count) / np.sqrt(df)

@@ -23,6 +23,8 @@ def log_mean_likelihood(
     totals = []
     for level in (0, 1):
         point, log_weights, rim, _ = run_on_nodes(chain, level, 0)
+        if rim is None:  # draws do not reach the tails
+            return exactly(*columns)
         kept = log_weights > -45
         nodes = [np.asfortranarray(p[kept][:, None]) for p in point]
         remote = (np.broadcast_to(rim, kept.shape) > 0)[kept] | (log_weights[kept] < -37)

@@ -14,11 +14,24 @@ Terms: TypeAlias = Sequence[Real]
 LogKernel: TypeAlias = Callable[..., Terms]
 
 
-def not_falling_off(log_kernel: LogKernel, axis: int | None = 0, end: Real = None) -> ValueError:
+class Inaccurate(ValueError):
+    """A method could not reach its tolerance, though the integral may exist."""
+
+    def __init__(
+        self, fault: str = "the normalizer could not be computed to its promised accuracy"
+    ) -> None:
+        super().__init__(fault)
+
+
+class Improper(ValueError):
+    """A kernel was not seen to fall off."""
+
+
+def not_falling_off(log_kernel: LogKernel, axis: int | None = 0, end: Real = None) -> Improper:
     code = log_kernel.__code__
     name = "its parameters" if axis is None or axis >= code.co_argcount else code.co_varnames[axis]
     where = f"in {name}" if end is None else f"as {name} goes to {end:g}"
-    return ValueError(
+    return Improper(
         f"the prior is improper, or too nearly so: its density does not fall off {where}"
     )
 
@@ -60,7 +73,7 @@ def log_chart_slope(x: Real, low: Real, high: Real) -> Real:
 
     def log_gap(gap: Real, bound: Real) -> Real:
         return np.log(
-            gap if everywhere(bound == 0) else np.where(gap > 1e-13 * abs(bound), gap, np.nan)
+            gap if everywhere(bound == 0) else np.where(gap > 2e-15 * abs(bound), gap, np.nan)
         )
 
     return _by_kind(

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import scipy
 
 from conjsym.runtime.distributions.univariate import Distribution
-from conjsym.runtime.quadrature.charts import log_chart_slope, not_falling_off, to_line
+from conjsym.runtime.quadrature.charts import Inaccurate, not_falling_off
 from conjsym.runtime.quadrature.panels import Numerical
 from conjsym.runtime.quadrature.surface import Surface
 from conjsym.runtime.special import log_sum_exp
@@ -40,6 +41,8 @@ class _Patch:
         self.log_volume = np.log(self.frame[np.arange(size), order]).sum()
         noise = 25 * surface.measure(self.centre)[1]
         self.extents, self.step = self._reach(), 0.125 if size == 2 else 0.25
+        if math.prod(map(len, self.axes_at(self.step))) > 1e7:
+            raise Inaccurate
         while True:
             self.axes = self.axes_at(self.step)
             heights = self._heights()
@@ -48,8 +51,8 @@ class _Patch:
             coarse = log_sum_exp(self.logs[(slice(None, None, 2),) * size]) + size * np.log(2)
             if abs(coarse - self.log_total) < (1e-6 if size == 2 else 1e-4) + noise < 0.1:
                 break
-            if heights.size << size > 3e7:
-                raise ValueError("the normalizer could not be computed to its promised accuracy")
+            if heights.size << size > (1e6 if size == 2 else 4e6):
+                raise Inaccurate
             self.step /= 2
         kept = np.zeros(heights.shape, bool)
         kept[(slice(1, -1),) * size] = ~_widened(np.isnan(heights))[(slice(1, -1),) * size]
@@ -61,6 +64,8 @@ class _Patch:
         limits = np.floor(2 * np.arcsinh(230 / np.abs(self.frame).max(axis=1))) / 2
         self.extents = [(-limit, limit) for limit in limits]
         axes = self.axes_at(0.5)
+        if math.prod(map(len, axes)) > 1e7:
+            raise Inaccurate
         heights = np.fmax(self.on_grid(axes), -np.inf)
         self._coarse = axes, heights > heights.max() - 100
         alive = np.nonzero(self._coarse[1])
@@ -159,7 +164,7 @@ class _Patch:
     def draw(self, count: int, rng: Any) -> Real:
         """Rejection sampling, under a roof over each cell that its neighbours set."""
         roof = _widened(self.logs).ravel() + 0.1
-        chances, kept = np.exp(roof - log_sum_exp(roof)), np.empty((0, len(self.axes)))
+        chances, kept = scipy.special.softmax(roof), np.empty((0, len(self.axes)))
         while len(kept) < count:
             cells = rng.choice(len(roof), min(3 * count + 10, 500_000), p=chances)
             at = np.unravel_index(cells, self.logs.shape)
@@ -177,7 +182,8 @@ class _Patch:
 class Grid:
     """Two or three variables: a patch for each peak."""
 
-    error = 0.0
+    error, has_exact_marginals = 0.0, False
+    second_opinion: Any = None  # another method, which has found the same total
 
     def __init__(self, surface: Surface) -> None:
         self.surface, self.patches = (
@@ -186,25 +192,34 @@ class Grid:
         )
         self.log_total = log_sum_exp(np.array([patch.log_total for patch in self.patches]))
 
-    def nodes(self, level: int) -> list[Real]:
-        return [
-            np.concatenate(part)
-            for part in zip(*(p.nodes(level) for p in self.patches), strict=True)
-        ]
+    def centre(self) -> list[Real]:
+        return self.surface.place(self.surface.peaks[0][0])
 
-    def draw(self, count: int, rng: Any) -> Real:
+    def nodes(self, level: int) -> list[Real]:
+        parts = zip(*(patch.nodes(level) for patch in self.patches), strict=True)
+        line, logs, rim = map(np.concatenate, parts)
+        return [*self.surface.place(line), logs - self.log_total, rim]
+
+    def draw(self, count: int, rng: Any) -> list[Real]:
         shares = np.exp([patch.log_total - self.log_total for patch in self.patches])
         counts = rng.multinomial(count, shares / shares.sum())
         draws = [patch.draw(n, rng) for patch, n in zip(self.patches, counts, strict=True)]
-        return rng.permutation(np.concatenate(draws))
+        return self.surface.place(rng.permutation(np.concatenate(draws)))
 
     def marginal(self, first: int) -> Distribution:
         patches = [_Patch(self.surface, p.peak, first) if first else p for p in self.patches]
         bounds = self.surface.bounds[first]
 
         def log_kernel(x: Real) -> tuple[Real, Real]:
-            logs = np.array([patch.log_marginal(to_line(x, *bounds), first) for patch in patches])
-            return log_sum_exp(logs, 0), -np.nan_to_num(log_chart_slope(x, *bounds))
+            v, log_slope = self.surface.coordinate(x, first)
+            logs = np.array([patch.log_marginal(v, first) for patch in patches])
+            return log_sum_exp(logs, 0), -np.nan_to_num(log_slope)
 
         noise = 25 * self.surface.measure(patches[0].centre)[1]
-        return Numerical(log_kernel, *bounds, tolerance=1e-6 + noise).checked()
+        peaks = [self.surface.place(place)[first] for place, _ in self.surface.peaks]
+        law = Numerical(log_kernel, *bounds, tolerance=1e-6 + noise, marks=peaks)
+        if abs(law.log_total - self.log_total) < 3e-4 + law.precision:
+            return law
+        if self.second_opinion is None:
+            raise Inaccurate("a marginal's total is not that of the joint density")
+        return cast(Distribution, self.second_opinion.marginal(first))

@@ -1,4 +1,4 @@
-"""Four or more variables without a closed form: importance sampling."""
+"""Importance sampling: for four or more variables, or three that no grid can fit."""
 
 from typing import Any
 
@@ -6,63 +6,121 @@ import numpy as np
 import scipy
 
 from conjsym.runtime.distributions.univariate import Distribution
-from conjsym.runtime.quadrature.charts import log_chart_slope, to_line
-from conjsym.runtime.quadrature.panels import Numerical
+from conjsym.runtime.quadrature.charts import Inaccurate
 from conjsym.runtime.quadrature.surface import Surface
 from conjsym.runtime.special import log_sum_exp
-from conjsym.runtime.values import Real
+from conjsym.runtime.values import Real, as_floats, quietly
+
+_DF = 5
 
 
 class ImportanceSample:
-    """Draws from Student's t at each peak, with a fixed seed. `error` is that of log_total."""
+    """Draws from a mixture of Student's t, with a fixed seed. `error` is that of log_total."""
 
-    def __init__(self, surface: Surface) -> None:
-        self.surface = surface
-        self.proposals = [scipy.stats.multivariate_t(p, 1.2 * c, df=5) for p, c in surface.peaks]
-        self.line, self.logs = self._propose(400_000, np.random.default_rng(0))
+    has_exact_marginals = False
+
+    def __init__(self, surface: Surface, count: int = 400_000, allowed: float = 0.01) -> None:
+        self.surface, rng = surface, np.random.default_rng(0)
+        self.proposals = at_peaks = [(p, np.linalg.cholesky(1.2 * c)) for p, c in surface.peaks]
+        # A funnel or a kink is not what its peak's curvature says, so the draws refit the mixture.
+        for _ in range(3):
+            self._sample(20_000, rng)
+            if self.error < 0.008:
+                break
+            self.proposals = at_peaks + self._fitted_in_slices()
+        pilot = self.log_total, self.error
+        self._sample(count, rng)
+        if not self.error < allowed or abs(self.log_total - pilot[0]) > 6 * pilot[1] + allowed:
+            raise Inaccurate("importance sampling could not find the normalizer to 1%")
+
+    def _sample(self, count: int, rng: Any) -> None:
+        self.line, self.logs = self._propose(count, rng)
         self.log_total = log_sum_exp(self.logs) - np.log(len(self.logs))
         self.error = np.exp(self.logs - self.log_total).std() / len(self.logs) ** 0.5
-        if not self.error < 0.01:
-            raise ValueError("importance sampling could not find the normalizer to 1%")
+
+    def _fitted_in_slices(self) -> list[tuple[Real, Real]]:
+        """A mean and a root of the covariance in each slice of a scale, which widens the rest."""
+        weights, fits = np.exp(self.logs - self.log_total) / len(self.logs), []
+        scales = np.flatnonzero(np.isfinite(self.surface.bounds).any(axis=1))[:2]
+        for axis in scales if len(scales) else [0]:
+            order = np.argsort(self.line[:, axis])
+            cuts = np.searchsorted(weights[order].cumsum(), [0.15, 0.5, 0.8, 0.95, 0.993])
+            for part in np.split(order, cuts):
+                line, shares = self.line[part], weights[part] / weights[part].sum()
+                if len(part) and (shares**2).sum() < 0.2 / line.shape[1]:
+                    mean = shares @ line
+                    root: Real = np.linalg.qr((line - mean) * np.sqrt(1.3 * shares)[:, None], "r")
+                    fits.append((mean, root.T))
+        return fits
 
     def _propose(self, count: int, rng: Any) -> tuple[Real, Real]:
-        each = count // len(self.proposals) + 2
-        line = rng.permutation(
-            np.concatenate([p.rvs(each, random_state=rng) for p in self.proposals])
+        each, size = count // len(self.proposals) + 2, len(self.surface.bounds)
+        noise = rng.standard_normal((each, len(self.proposals), size))
+        noise /= np.sqrt(rng.chisquare(_DF, (*noise.shape[:2], 1)) / _DF)
+        parts = [mean + noise[:, i] @ root.T for i, (mean, root) in enumerate(self.proposals)]
+        line, offered = rng.permutation(np.concatenate(parts)), -np.inf
+        for mean, root in self.proposals:
+            steps = (line - mean) @ np.linalg.inv(root).T
+            height = -(_DF + size) / 2 * np.log1p(np.einsum("ij,ij->i", steps, steps) / _DF)
+            offered = np.logaddexp(offered, height - np.linalg.slogdet(root)[1])
+        total = np.log(
+            len(parts) * (_DF * np.pi) ** (size / 2) / scipy.special.poch(_DF / 2, size / 2)
         )
-        offered = log_sum_exp(np.array([p.logpdf(line) for p in self.proposals]), 0)
-        return line, self.surface.height(line) - offered + np.log(len(self.proposals))
+        return line, self.surface.height(line) - offered + total
+
+    def centre(self) -> list[Real]:
+        return self.surface.place(self.surface.peaks[0][0])
 
     def nodes(self, level: int) -> list[Real]:
-        return [self.line, self.logs - np.log(len(self.logs)), np.zeros(len(self.logs))]
+        logs = self.logs - np.log(len(self.logs)) - self.log_total
+        return [*self.surface.place(self.line), logs, np.zeros(len(logs))]
 
-    def draw(self, count: int, rng: Any) -> Real:
-        """Rejection sampling, under the greatest weight that was seen."""
-        kept = self.line[:0]
+    def draw(self, count: int, rng: Any) -> list[Real]:
+        """Rejection sampling, under a roof that all but 1e-4 of the mass lies below."""
+        highest = np.sort(self.logs)[::-1]
+        weights = np.exp(highest - self.log_total) / len(highest)
+        above = weights.cumsum() - weights * np.arange(1, len(highest) + 1)
+        roof, kept = highest[np.searchsorted(above, 1e-4) - 1], self.line[:0]
         while len(kept) < count:
-            line, logs = self._propose(min(20 * count + 100, 500_000), rng)
-            kept = np.concatenate(
-                [kept, line[logs - self.logs.max() > -rng.standard_exponential(len(logs))]]
-            )
-        return kept[:count]
+            wanted = 1.2 * (count - len(kept)) * np.exp(roof - self.log_total) + 100
+            line, logs = self._propose(int(min(wanted, 500_000)), rng)
+            kept = np.concatenate([kept, line[logs - roof > -rng.standard_exponential(len(logs))]])
+        return self.surface.place(kept[:count])
 
     def marginal(self, index: int) -> Distribution:
         """A fine histogram of the weighted draws, smoothed a little."""
-        v, weights, bounds = (
-            self.line[:, index],
-            np.exp(self.logs - self.log_total),
-            self.surface.bounds[index],
-        )
+        v, weights = self.line[:, index], np.exp(self.logs - self.log_total)
         order = np.argsort(v)
         shares = weights[order].cumsum() / weights.sum()
-        levels = scipy.special.ndtr(np.linspace(-4.2, 4.2, 43))
-        cdf = scipy.interpolate.PchipInterpolator(
-            np.interp(levels, shares, v[order]), levels, extrapolate=False
-        )
+        # Between two peaks the levels must be close, or the gap would get their mass.
+        steps = 42 if len(self.surface.peaks) == 1 else 4200
+        levels = scipy.special.ndtr(np.linspace(-4.2, 4.2, steps + 1))
+        places, firsts = np.unique(np.interp(levels, shares, v[order]), return_index=True)
+        cdf = scipy.interpolate.PchipInterpolator(places, levels[firsts], extrapolate=False)
+        return _Smoothed(self.surface, index, cdf)
 
-        def log_kernel(x: Real) -> tuple[Real, Real]:
-            density = np.nan_to_num(cdf(to_line(x, *bounds), 1))
-            tails = -np.abs(to_line(x, *bounds) - cdf.x[21]) / np.ptp(cdf.x) - 40
-            return np.logaddexp(np.log(density), tails), -log_chart_slope(x, *bounds)
 
-        return Numerical(log_kernel, *bounds, tolerance=1e-5).checked()
+class _Smoothed(Distribution):
+    """One variable, from its distribution function on the chart."""
+
+    def __init__(self, surface: Surface, index: int, cdf: Any) -> None:
+        self.surface, self.index, self._cdf = surface, index, cdf
+
+    def support(self) -> tuple[Real, Real]:
+        return self.surface.bounds[self.index]
+
+    @quietly
+    def logpdf(self, x: Real) -> Real:
+        v, log_slope = self.surface.coordinate(as_floats(x), self.index)
+        return np.fmax(np.log(self._cdf(v, 1)) - log_slope, -np.inf)
+
+    @quietly
+    def cdf(self, x: Real) -> Real:
+        v = self.surface.coordinate(as_floats(x), self.index)[0]
+        return np.select([v < self._cdf.x[0], v > self._cdf.x[-1]], [0.0, 1.0], self._cdf(v))[()]
+
+    def sf(self, x: Real) -> Real:
+        return 1 - self.cdf(x)
+
+    def _centre(self) -> Real:
+        return self.surface.place(self.surface.peaks[0][0])[self.index]

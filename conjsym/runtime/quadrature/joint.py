@@ -11,14 +11,16 @@ from conjsym.runtime.distributions.expectation import Nodes
 from conjsym.runtime.distributions.finite import in_front
 from conjsym.runtime.distributions.univariate import Distribution
 from conjsym.runtime.quadrature.charts import LogKernel
-from conjsym.runtime.quadrature.cubature import Grid
-from conjsym.runtime.quadrature.importance import ImportanceSample
+from conjsym.runtime.quadrature.method import integrated
 from conjsym.runtime.quadrature.surface import Surface
 from conjsym.runtime.values import Real, quietly
 
 
 class Joint:
-    """The density proportional to exp(sum(log_kernel(*xs, *arguments))) on a box, for a batch."""
+    """The density proportional to exp(sum(log_kernel(*xs, *arguments))) on a box, for a batch.
+
+    `prior_terms` are the places among those terms of the model's own prior, if it has one.
+    """
 
     rank = 0  # its variables lie on the first axis of a draw
     discrete = False
@@ -30,21 +32,19 @@ class Joint:
         bounds: Sequence[tuple[Real, Real]],
         *arguments: Real,
         concave: bool = False,
+        prior_terms: Sequence[int] | None = None,
     ) -> None:
         # np.broadcast takes at most 64 arrays, and a long vector has more bounds than that.
         columns = np.broadcast_arrays(*(end for pair in bounds for end in pair), *arguments)
         members = zip(*(column.flat for column in columns), strict=True)
         self.batch, size = columns[0].shape, 2 * len(bounds)
         self.bounds, self._rules = bounds, cache(self._rule)
-        method = Grid if len(bounds) <= 3 else ImportanceSample
-        self.members: list[Any] = [
-            method(
-                Surface(
-                    log_kernel, list(zip(m[:size:2], m[1:size:2], strict=True)), m[size:], concave
-                )
+        self.members: list[Any] = []
+        for m in members:
+            box = list(zip(m[:size:2], m[1:size:2], strict=True))
+            self.members.append(
+                integrated(Surface(log_kernel, box, m[size:], concave, prior_terms))
             )
-            for m in members
-        ]
         self.log_total = self._gather([member.log_total for member in self.members])[()]
         self.error = self._gather([member.error for member in self.members])[()]
 
@@ -57,7 +57,7 @@ class Joint:
         return np.transpose(self.bounds)
 
     def _centre(self) -> Real:
-        return self._gather([m.surface.place(m.surface.peaks[0][0]) for m in self.members])
+        return self._gather([member.centre() for member in self.members])
 
     @quietly
     def _draw(self, shape: Any, rng: Any) -> Real:
@@ -66,15 +66,12 @@ class Joint:
         )
         draws = np.empty((len(self.bounds), *owner.shape))
         for i, member in enumerate(self.members):
-            draws[:, owner == i] = member.surface.place(member.draw(np.sum(owner == i), rng))
+            draws[:, owner == i] = member.draw(np.sum(owner == i), rng)
         return draws
 
     @quietly
     def _rule(self, level: int) -> Real:
-        rules = []
-        for member in self.members:
-            line, logs, rim = member.nodes(level)
-            rules.append(np.array([*member.surface.place(line), logs - member.log_total, rim]))
+        rules = [np.array(member.nodes(level)) for member in self.members]
         longest = max(rule.shape[1] for rule in rules)
         padded = [
             np.pad(r, ((0, 0), (0, longest - r.shape[1])), constant_values=np.nan) for r in rules
@@ -127,6 +124,17 @@ class _Marginal(Distribution):
 
     def isf(self, q: Real) -> Real:
         return self._each("isf", q)
+
+    def mean(self) -> Real:
+        return self._moment("mean")
+
+    def var(self) -> Real:
+        return self._moment("var")
+
+    def _moment(self, name: str) -> Real:
+        if not any(member.has_exact_marginals for member in self.joint.members):
+            return getattr(super(), name)()
+        return self.joint._gather([getattr(member, name)() for member in self._members])[()]
 
     def _centre(self) -> Real:
         return self.joint._centre()[self.index]

@@ -1,6 +1,7 @@
 """A distribution of one whole number, from its log kernel alone."""
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,10 +12,14 @@ from conjsym.runtime.distributions.expectation import Nodes
 from conjsym.runtime.distributions.finite import Finite, in_front
 from conjsym.runtime.distributions.mixture import Mixture
 from conjsym.runtime.distributions.univariate import Discrete, Distribution, on_counts
-from conjsym.runtime.quadrature.charts import LogKernel, not_falling_off
+from conjsym.runtime.quadrature.charts import Inaccurate, LogKernel, not_falling_off
 from conjsym.runtime.quadrature.panels import Numerical, in_batches
 from conjsym.runtime.special import log_zeta
 from conjsym.runtime.values import Real, as_floats, quietly, where
+
+# How many more long sums the present one may take inside itself.
+_ALLOWANCE: ContextVar[list[int] | None] = ContextVar("allowance", default=None)
+_NESTED_SUMS = 3000
 
 
 @dataclass
@@ -133,6 +138,10 @@ class Lattice(Mixture, Discrete):
     def checked(self) -> Self:
         if not np.all(np.isfinite(self.log_total)):
             raise not_falling_off(self.log_kernel)
+        with np.errstate(all="ignore"):
+            terms = self.log_kernel(self._centre(), *self.arguments)
+        if np.any(sum(map(np.abs, terms)) > 1e13):  # rounding would bend the masses by 0.1%
+            raise Inaccurate
         return self
 
     def support(self) -> tuple[Real, Real]:
@@ -199,6 +208,12 @@ def log_sum(log_kernel: LogKernel, low: Real, high: Real, *arguments: Real) -> R
         return _unless(complete, head.log_total, broad, members)
 
     def broad(low: Real, high: Real, *members: Real) -> Real:
+        if allowance:
+            allowance[0] -= len(low)
+            if allowance[0] < 0:
+                raise Inaccurate(
+                    "a sum lies inside an endless one: give the outer a bounded domain"
+                )
         # A smooth hump many terms wide, clear of both ends, has the same sum as integral.
         hump = Numerical(log_kernel, low, high, *members)
         peak = hump._centre()
@@ -213,7 +228,12 @@ def log_sum(log_kernel: LogKernel, low: Real, high: Real, *arguments: Real) -> R
     def any_shape(*members: Real) -> Real:
         return Lattice(log_kernel, *members).log_total
 
-    return in_batches(short, low, high, *arguments)
+    allowance = _ALLOWANCE.get()
+    outermost = _ALLOWANCE.set(allowance or [_NESTED_SUMS])
+    try:
+        return in_batches(short, low, high, *arguments)
+    finally:
+        _ALLOWANCE.reset(outermost)
 
 
 def _unless(

@@ -6,25 +6,24 @@ from typing import Any
 import numpy as np
 import scipy
 
-from conjsym.runtime.distributions.expectation import Pick
+from conjsym.runtime.distributions.expectation import Pick, central, run_on_nodes
+from conjsym.runtime.distributions.univariate import Distribution
 from conjsym.runtime.quadrature.charts import from_line, to_line
 from conjsym.runtime.values import Real, quietly
 
 
 @quietly
-def search_mode(chain: Callable[[Pick], Any], log_density: Callable[[Any], Real]) -> Any:
-    """Climb from the centre. The climb is on the line, so it can end at a bound."""
-    start: list[float] = []
+def search_mode(
+    chain: Callable[[Pick], Any], log_density: Callable[[Any], Real], over_nodes: bool = False
+) -> Any:
+    """Climb from the centre, or from the highest of the quadrature's nodes, which cover every peak.
 
-    def centre(distribution: Any) -> Real:
-        point = distribution._centre()
-        start.extend(np.ravel(to_line(np.array(point), *np.array(distribution.support()))))
-        return point
+    The climb is on the line, so it can end at a bound.
+    """
+    centre = np.nan_to_num(np.array(_recorded(chain, central)[1], float), posinf=20, neginf=-20)
 
-    def place(line: Real, snap: float = np.inf) -> Any:
-        coordinates = iter(
-            np.where(np.abs(line - start) > snap, np.sign(line - start) * np.inf, line)
-        )
+    def place(line: Real) -> Any:
+        coordinates = iter(line)
 
         def pick(distribution: Any) -> Real:
             low, high = np.array(distribution.support())
@@ -36,13 +35,38 @@ def search_mode(chain: Callable[[Pick], Any], log_density: Callable[[Any], Real]
 
     def cost(line: Real) -> float:
         height = log_density(place(line))
-        return np.inf if np.isnan(height) or np.abs(line - start).max() > 60 else -height
+        return np.inf if np.isnan(height) or np.abs(line - centre).max() > 60 else -height
 
-    chain(centre)
-    best = np.nan_to_num(start, posinf=20, neginf=-20)
-    start[:] = best
+    best = centre
+    if over_nodes:
+        level = 3 if len(centre) == 1 else 1 if len(centre) < 4 else 0
+        point, lines = run_on_nodes(lambda pick: _recorded(chain, pick), level, 0)[0]
+        heights, *lines = map(np.ravel, np.broadcast_arrays(log_density(point), *lines))
+        nodes = np.transpose(lines)
+        is_near = np.abs(nodes - centre).max(axis=1) < 60
+        best = min(
+            best, nodes[np.where(is_near, np.fmax(heights, -np.inf), -np.inf).argmax()], key=cost
+        )
     for step in (0.3, 0.01):
         simplex = best + np.vstack([np.zeros(len(best)), step * np.eye(len(best))])
-        options = {"initial_simplex": simplex, "xatol": 1e-11, "fatol": np.inf, "maxiter": 5000}
+        options = {"initial_simplex": simplex, "xatol": 1e-14, "fatol": np.inf, "maxiter": 5000}
         best = scipy.optimize.minimize(cost, best, method="Nelder-Mead", options=options).x
-    return place(best, snap=18)
+    # A coordinate that has gone far, and would lose nothing by going on, is at its bound.
+    onward = np.sign(best - centre) * (np.abs(best - centre) > 18)
+    stays = [
+        not way.any() or np.inf > cost(best + way) > cost(best) + 1e-6 for way in np.diag(onward)
+    ]
+    return place(np.where(stays, best, onward * np.inf))
+
+
+def _recorded(chain: Callable[[Pick], Any], pick: Pick) -> tuple[Any, list[Real]]:
+    """The chain's result, and the coordinate on the line of each number that it picked."""
+    lines: list[Real] = []
+
+    def recording(distribution: Any) -> Real:
+        point, (low, high) = pick(distribution), distribution.support()
+        is_single = isinstance(distribution, Distribution)
+        lines.extend([to_line(point, low, high)] if is_single else map(to_line, point, low, high))
+        return point
+
+    return chain(recording), lines

@@ -1,6 +1,6 @@
 """A distribution of one real variable, from its log kernel alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +11,7 @@ from conjsym.runtime.distributions.expectation import Nodes
 from conjsym.runtime.distributions.finite import count_below, entry_of, in_front
 from conjsym.runtime.distributions.univariate import Distribution
 from conjsym.runtime.quadrature.charts import (
+    Inaccurate,
     LogKernel,
     from_line,
     log_chart_slope,
@@ -18,6 +19,8 @@ from conjsym.runtime.quadrature.charts import (
     summed_terms,
     to_line,
 )
+from conjsym.runtime.quadrature.survey import survey, take_rows
+from conjsym.runtime.special import continued
 from conjsym.runtime.values import Real, as_floats, quietly, where
 
 _ABSCISSAE, _GAUSS_WEIGHTS = legendre.leggauss(10)
@@ -31,6 +34,9 @@ _TO_SERIES = np.linalg.inv(legendre.legvander(_ABSCISSAE, 9))
 _UNDERFLOW = -750
 
 
+_BESIDE_A_MARK = np.outer([-1, 1], 10.0 ** np.arange(-14, -1)).ravel()
+
+
 class _Fit(NamedTuple):
     """A density on the line: a polynomial on each panel, and an exponential beyond each end."""
 
@@ -42,37 +48,9 @@ class _Fit(NamedTuple):
     peak: Real
     log_total: Real
     decayed: Real
-
-
-def _take(table: Real, index: Real) -> Real:
-    return table[index] if table.ndim == 1 else np.take_along_axis(table, index, 0)
-
-
-def _survey(height: Callable[[Real], Real], shape: tuple[int, ...]) -> tuple[Real, Real]:
-    """Scan the line, then zoom in on each local peak until it is resolved."""
-    # The offset keeps the scan off round numbers, where a formula may be 0/0.
-    line = 3 * np.sinh(np.linspace(-5, 5, 71 if np.prod(shape) > 20 else 301)) + 0.0137
-    v = in_front(line, len(shape)) + np.zeros(shape)
-    h, between = height(v), in_front(np.linspace(0, 1, 14)[1:-1], len(shape) + 1)
-    for _ in range(24):
-        left, middle, right = h[:-2], h[1:-1], h[2:]
-        sharp = (
-            (middle >= left)
-            & (middle > right)
-            & (middle - np.minimum(left, right) > 2 + 1e-12 * np.abs(middle))
-        )
-        sharp &= v[2:] - v[:-2] > 1e-14 * np.abs(v[1:-1])
-        if not sharp.any():
-            break
-        count = min(6, sharp.sum(axis=0).max())
-        # A member with fewer peaks spends the rest on its widest gaps, so that no points merge.
-        highest = np.lexsort((np.where(sharp, -middle, v[:-2] - v[2:]), ~sharp), axis=0)[:count]
-        first, last = _take(v, highest), _take(v, highest + 2)
-        fresh = (first + (last - first) * between).reshape(-1, *shape)
-        v, h = np.concatenate([v, fresh]), np.concatenate([h, height(fresh)])
-        order = np.argsort(v, axis=0)
-        v, h = _take(v, order), _take(h, order)
-    return v, h
+    top: Real
+    tolerance: Real
+    is_resolved: Real  # whether it falls off, and floats can tell its shape
 
 
 def _stretch(best: Real, trusted: Real) -> tuple[Real, Real]:
@@ -82,15 +60,36 @@ def _stretch(best: Real, trusted: Real) -> tuple[Real, Real]:
     return first, np.where(~trusted & (index > best), index - 1, len(trusted) - 1).min(axis=0)
 
 
-def _tails(v: Real, h: Real, first: Real, last: Real) -> tuple[Real, Real, Real, Real]:
+def _rim(v: Real, first: Real, last: Real, peak: Real) -> Real:
+    """The indices of three points at each end, far enough apart to give a slope."""
+    rim = [np.array([first, last])]
+    gaps = np.clip((peak - entry_of(v, rim[0])) / 4, -0.3, 0.3)
+    for _ in range(2):
+        beyond = count_below(v, entry_of(v, rim[-1]) + gaps)
+        inner = np.maximum(beyond[0], rim[-1][0] + 1), np.minimum(beyond[1], rim[-1][1]) - 1
+        rim.append(np.clip(inner, 0, len(v) - 1))
+    return np.array(rim)
+
+
+def _tails(v: Real, h: Real) -> tuple[Real, Real, Real, Real]:
     """Extrapolate past each end: the density there, its decay, whether it does, and the error."""
-    rim = np.clip(np.array([[first + k, last - k] for k in range(3)]), 0, len(v) - 1)
-    v, h = entry_of(v, rim), entry_of(h, rim)
     decays, earlier = np.diff(h, axis=0) / np.abs(np.diff(v, axis=0))
-    decayed = (decays > 1e-3) | (h[0] < -1e15)
+    decayed = (decays > 1e-6) | (h[0] < -1e15)
     ends, decays = np.exp(h[0]), np.where(h[0] > _UNDERFLOW, decays, 1.0)
     doubt = np.where(ends > 0, ends / decays * np.abs(earlier / decays - 1), 0).sum(axis=0)
     return ends, decays, decayed, doubt
+
+
+def _rounding_share(v: Real, x: Real, h: Real, noise: Real) -> Real:
+    """The error in the total from the kernel's rounding, and from that of v and x themselves."""
+    density, steps = np.fmax(np.exp(h), 0), np.diff(v, axis=0)
+    lower = np.minimum(density[1:], density[:-1])
+    spacing = 2e-16 * np.fmax(
+        np.abs(v[1:]),
+        np.abs(x[1:]) * steps / np.fmax(np.diff(x, axis=0), np.spacing(np.abs(x[1:]))),
+    )
+    errors = lower * steps * noise[1:] + np.abs(np.diff(density, axis=0)) * spacing
+    return np.nansum(errors, axis=0) / (lower * steps).sum(axis=0)
 
 
 def _live_edges(v: Real, alive: Real, first: Real, last: Real) -> Real:
@@ -100,13 +99,16 @@ def _live_edges(v: Real, alive: Real, first: Real, last: Real) -> Real:
     first = np.maximum(first, np.where(alive, index, len(v)).min(axis=0) - 1)
     last = np.minimum(last, np.where(alive, index, -1).max(axis=0) + 1)
     kept = np.minimum(first + index[: max(np.max(last - first), 1) + 1], np.maximum(first, last))
-    return _take(v, np.clip(kept, 0, len(v) - 1))
+    return take_rows(v, np.clip(kept, 0, len(v) - 1))
 
 
 def _refine(
     density: Callable[[Real], Real], edges: Real, tolerance: Real
 ) -> tuple[Real, Real, Real]:
-    """Halve the worst panels until the polynomials fit: edges, series, and where they do."""
+    """Halve the worst panels until the polynomials fit: edges, series, and the error allowed.
+
+    That is NaN where they do not fit. It widens where halving stops helping, as with rounding.
+    """
 
     def expand(start: Real, width: Real) -> Real:
         values = density(start + width * in_front((_ABSCISSAE + 1) / 2, start.ndim))
@@ -114,28 +116,41 @@ def _refine(
 
     start, width = edges[:-1], np.diff(edges, axis=0)
     series = expand(start, width)
+    shares: list[Real] = []
     for _ in range(60):
-        allowed = tolerance * (series[..., 0] * width).sum(axis=0)
+        total = (series[..., 0] * width).sum(axis=0)
         error = np.abs(series[..., -2:]).sum(axis=-1) * width
+        shares.append(share := error.sum(axis=0) / total)
+        if len(shares) > 4:
+            is_stalled = (share > 0.9 * shares[-4]) & (share > tolerance) & (share < 1e-3)
+            tolerance = np.where(is_stalled, 2 * share, tolerance)
+        allowed = tolerance * total
         settled = ~(error.sum(axis=0) > allowed)
-        if settled.all() or len(start) > 1000:
+        if settled.all() or len(start) > 1000 + len(edges):
             break
         count = (error > allowed / len(start)).sum(axis=0).max()
         worst, others = np.split(np.argsort(-error, axis=0), [count])
-        half, first = _take(width, worst) / 2, _take(start, worst)
+        half, first = take_rows(width, worst) / 2, take_rows(start, worst)
         new_start, new_width = np.concatenate([first, first + half]), np.concatenate([half, half])
-        series = np.concatenate([_take(series, others[..., None]), expand(new_start, new_width)])
-        start = np.concatenate([_take(start, others), new_start])
-        width = np.concatenate([_take(width, others), new_width])
+        series = np.concatenate(
+            [take_rows(series, others[..., None]), expand(new_start, new_width)]
+        )
+        start = np.concatenate([take_rows(start, others), new_start])
+        width = np.concatenate([take_rows(width, others), new_width])
     order = np.lexsort((width, start), axis=0)
-    edges = np.concatenate([_take(start, order), edges[-1:]])
-    return edges, np.moveaxis(_take(series, order[..., None]), -1, 0), settled
+    edges = np.concatenate([take_rows(start, order), edges[-1:]])
+    return (
+        edges,
+        np.moveaxis(take_rows(series, order[..., None]), -1, 0),
+        np.where(settled, tolerance, np.nan),
+    )
 
 
 class Numerical(Distribution):
     """The density proportional to exp(sum(log_kernel(x, *arguments))) between two bounds.
 
     The bounds and arguments may be arrays: a batch, fitted together.
+    `marks` are places where the kernel is known to peak or to jump.
     """
 
     def __init__(
@@ -145,31 +160,38 @@ class Numerical(Distribution):
         high: Real,
         *arguments: Real,
         tolerance: float = 1e-9,
+        marks: Sequence[Real] = (),
     ) -> None:
         self.log_kernel, self.low, self.high, self.arguments = log_kernel, low, high, arguments
         self.shape = np.broadcast(low, high, *arguments).shape
-        self.tolerance = tolerance
+        self.tolerance, self.marks = tolerance, marks
 
-    def _height(self, v: Real) -> tuple[Real, Real]:
+    def _measure(self, v: Real) -> list[Real]:
+        """The height on the line, its rounding error, and then its terms."""
         x = from_line(v, self.low, self.high)
-        return summed_terms(
-            self.log_kernel(x, *self.arguments), log_chart_slope(x, self.low, self.high)
-        )
+        terms = self.log_kernel(x, *self.arguments)
+        height, noise = summed_terms(terms, log_chart_slope(x, self.low, self.high))
+        return [height, noise if np.shape(noise) == height.shape else noise + 0 * v, *terms]
 
     @cached_property
     @quietly
     def _fit(self) -> _Fit:
-        v, h = _survey(lambda v: self._height(v)[0], self.shape)
+        marks = (np.clip(to_line(x, self.low, self.high), -200, 200) for x in self.marks)
+        known = [v + step * (1 + abs(v)) for v in marks for step in _BESIDE_A_MARK]
+        v, h, noise = survey(self._measure, self.shape, known)
         best = np.where(np.isnan(h), -np.inf, h).argmax(axis=0)
         top, peak = entry_of(h, best), entry_of(v, best)
         first, last = _stretch(best, ~np.isnan(h))
-        ends, decays, decayed, doubt = _tails(v, h - top, first, last)
-        # The kernel's rounding, and that of v itself beside a narrow peak, limit what can be asked.
-        jitter = 4e-16 * np.abs(peak) / np.abs(entry_of(v, np.maximum(best - 1, 0)) - peak)
-        tolerance = self.tolerance + 25 * (self._height(peak)[1] + np.nan_to_num(jitter, posinf=0))
+        rim = _rim(v, first, last, peak)
+        # Beside a bound, a height belongs to the place that x was rounded to.
+        places = to_line(from_line(entry_of(v, rim), self.low, self.high), self.low, self.high)
+        ends, decays, decayed, doubt = _tails(places, entry_of(h, rim) - top)
+        tolerance = self.tolerance + 25 * _rounding_share(
+            v, from_line(v, self.low, self.high), h - top, noise
+        )
         hopeful = decayed.all(axis=0) & (tolerance < 0.1)
-        edges, series, settled = _refine(
-            lambda v: np.exp(np.minimum(np.fmax(self._height(v)[0] - top, -np.inf), 700)),
+        edges, series, allowed = _refine(
+            lambda v: np.exp(np.minimum(np.fmax(self._measure(v)[0] - top, -np.inf), 700)),
             _live_edges(v, h > top + _UNDERFLOW, first, last),
             np.where(hopeful, tolerance, np.inf),
         )
@@ -177,7 +199,14 @@ class Numerical(Distribution):
             axis=0
         )
         total = below[-1] + ends[1] / decays[1]
-        total = np.where(hopeful & settled & (doubt < 10 * tolerance * total), total, np.nan)
+        total = np.where(hopeful & (doubt < 10 * allowed * total), total, np.nan)
+        # At a pole, the mass between the nearest floats is out of reach.
+        beside = entry_of(v, np.clip([best - 1, best + 1], 0, len(v) - 1))
+        x = from_line(beside, self.low, self.high)
+        unseen = (x[1] - x[0] < 1e-14 * np.abs(x[0])) * (
+            np.spacing(x[0]) / np.exp(log_chart_slope(x[0], self.low, self.high))
+        )
+        total = np.where(np.abs(unseen) > self.tolerance * total, np.nan, total)
         return _Fit(
             edges,
             series / total,
@@ -187,6 +216,9 @@ class Numerical(Distribution):
             peak,
             top + np.log(total),
             decayed,
+            top,
+            np.where(hopeful, allowed, np.nan),
+            hopeful,
         )
 
     @property
@@ -194,14 +226,30 @@ class Numerical(Distribution):
         """nan where the kernel cannot be normalized."""
         return self._fit.log_total[()]
 
-    def checked(self) -> Self:
+    @property
+    def precision(self) -> Real:
+        """The error that was allowed in log_total, which rounding may have widened."""
+        return self._fit.tolerance
+
+    def outline(self) -> list[Real]:
+        """The log total and its rounding error, for an integral inside another."""
+        fit = self._fit
+        # The peak's height will do for a total that turns out not to count.
+        is_rough = np.isnan(fit.log_total) & (fit.is_resolved | (fit.top < -1e9))
+        noise = np.where(is_rough, 1.0, (fit.tolerance - self.tolerance) / 25)
+        return [np.where(is_rough, fit.top, fit.log_total), noise]
+
+    def require_decay(self, log_kernel: LogKernel, axis: int) -> None:
         for decayed, end in zip(self._fit.decayed, self.support(), strict=True):
             if not np.all(decayed):
-                raise not_falling_off(
-                    self.log_kernel, 0, np.broadcast_to(end, self.shape).flat[np.argmin(decayed)]
-                )
+                place = np.broadcast_to(end, self.shape).flat[np.argmin(decayed)]
+                raise not_falling_off(log_kernel, axis, place)
+
+    def checked(self, whole: LogKernel | None = None, axis: int = 0) -> Self:
+        """The variable takes its name from its place in the `whole` kernel that it is part of."""
+        self.require_decay(whole or self.log_kernel, axis)
         if np.isnan(self.log_total).any():
-            raise ValueError("the normalizer could not be computed to its promised accuracy")
+            raise Inaccurate
         return self
 
     def support(self) -> tuple[Real, Real]:
@@ -210,7 +258,8 @@ class Numerical(Distribution):
     @quietly
     def logpdf(self, x: Real) -> Real:
         x = as_floats(x)
-        height = sum(self.log_kernel(x, *self.arguments)) - self.log_total + 0 * x
+        height = continued(lambda x: sum(self.log_kernel(x, *self.arguments)), x)
+        height = height - self.log_total + 0 * x
         return where(~((x < self.low) | (x > self.high) | np.isinf(x)), height, -np.inf)
 
     def _panel(self, table: Real, key: Real) -> tuple[Real, Real, Real, Real]:
@@ -286,6 +335,7 @@ class Numerical(Distribution):
     @quietly
     def _nodes(self, level: int, ndim: int) -> Nodes:
         # Gauss's rule has twice the order of the panels' polynomials, so it starts on wider ones.
+        level += 3 * bool(self.marks)  # no panel may span a jump
         fit, parts = self._fit, 2 ** max(level - 3, 0)
         edges = np.concatenate([fit.edges[: -1 : 2 ** max(3 - level, 0)], fit.edges[-1:]])
         width = np.diff(edges, axis=0) / parts
@@ -297,8 +347,12 @@ class Numerical(Distribution):
         ends = fit.edges[[0, -1]]
         inner = ends + np.clip(fit.peak - ends, -10, 10) / 2
         v = np.concatenate([inside, ends, inner, ends])
-        weights = np.concatenate([weights, 1 / fit.decays, np.ones((4, *self.shape))])
-        log_weights = self._height(v)[0] + np.log(weights) - fit.log_total
+        # Beside a bound, the tail that rounding cuts off is short, and is in the rule already.
+        bounds = np.array(np.broadcast_arrays(self.low, self.high, fit.peak)[:2])
+        probes = np.where(np.isfinite(bounds) & (bounds != 0), 1e-7, 1.0)
+        slack = np.where(fit.decays < 0.02, 0.9, 1)  # so that a slow decay is not taken for none
+        weights = np.concatenate([weights, 1 / fit.decays, probes, probes * slack])
+        log_weights = self._measure(v)[0] + np.log(weights) - fit.log_total
         rim = np.concatenate([np.zeros(len(v) - 4), [1, 1, 2, 2]])
         points = from_line(v, self.low, self.high)
         return Nodes(in_front(points, ndim), in_front(log_weights, ndim), in_front(rim, ndim))

@@ -16,11 +16,11 @@ from conjsym.runtime.values import Real, quietly
 
 
 class NumericalVector(ArrayDistribution):
+    """It takes the keywords with which `Joint` is told of the kernel's shape."""
+
     is_vectorized = False
 
-    def __init__(
-        self, log_kernel: LogKernel, low: float, size: Real, concave: bool = False
-    ) -> None:
+    def __init__(self, log_kernel: LogKernel, low: float, size: Real, **shape: Any) -> None:
         self.log_kernel, self.low, self.size = log_kernel, low, size
 
         def by_entries(*entries: Real) -> Any:
@@ -32,7 +32,7 @@ class NumericalVector(ArrayDistribution):
             self.joint = Numerical(lambda entry: by_entries(entry), low, np.inf).checked()
             self.entries = [self.joint]
         else:
-            self.joint = Joint(by_entries, [(low, np.inf)] * size, concave=concave)
+            self.joint = Joint(by_entries, [(low, np.inf)] * size, **shape)
             self.entries = [self.joint.marginal(i) for i in range(size)]
         self.log_total, self.error = self.joint.log_total, self.joint.error
 

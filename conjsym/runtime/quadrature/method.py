@@ -1,0 +1,62 @@
+"""The choice of a method for a joint integral, and its check by another."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from conjsym.runtime.quadrature.charts import Inaccurate
+from conjsym.runtime.quadrature.cubature import Grid
+from conjsym.runtime.quadrature.importance import ImportanceSample
+from conjsym.runtime.quadrature.iterated import Independent, Nested
+from conjsym.runtime.quadrature.starts import charted
+from conjsym.runtime.quadrature.surface import Surface
+
+
+def integrated(surface: Surface) -> Any:
+    """A grid is quickest. Where a prior may conflict with the rows, it needs a second opinion."""
+    size, has_prior = len(surface.bounds), surface.prior_terms is not None
+    if has_prior and (owners := _owners_before_rows(surface)):
+        return Independent(surface, owners)
+    if not has_prior:
+        with suppress(Inaccurate):
+            return Grid(surface) if size <= 3 else ImportanceSample(surface)
+    if size == 2:
+        return _of_two(surface)
+    surface = charted(surface)
+    with suppress(ValueError):
+        if size == 3 and has_prior:
+            grid, sample = Grid(surface), ImportanceSample(surface, 40_000, 0.1)
+            if abs(grid.log_total - sample.log_total) < 5 * sample.error + 1e-3:
+                grid.second_opinion = sample
+                return grid
+    return ImportanceSample(surface)
+
+
+def _of_two(surface: Surface) -> Any:
+    nested = Nested(surface)
+
+    def agrees(log_total: float) -> bool:
+        return bool(abs(log_total - nested.log_total) < 1e-5 + 2 * nested.outer.precision)
+
+    with suppress(ValueError):
+        surface = charted(surface)
+        nested.peaks = [surface.place(place) for place, _ in surface.peaks]
+        if agrees((grid := Grid(surface)).log_total):
+            grid.second_opinion = nested
+            return grid
+    if not agrees(nested.marginal(1 - nested.axis).log_total):
+        raise Inaccurate("the normalizer differs with the order of integration")
+    return nested
+
+
+def _owners_before_rows(surface: Surface) -> list[int]:
+    """The variable of each of the prior's terms, if each has just one and no other term counts."""
+    size, chosen = len(surface.bounds), surface.prior_terms or ()
+    # A variable that is NaN shows in just the terms that hold it. The last point has none.
+    points = np.where(np.eye(size + 1, size), np.nan, np.linspace(0.3, 0.9, size))
+    terms = np.array(np.broadcast_arrays(*surface.terms(points)[0]))
+    holds = np.isnan(terms[list(chosen), :-1])
+    if np.delete(terms[:, -1], chosen).any() or (holds.sum(axis=1) != 1).any():
+        return []
+    return list(holds.argmax(axis=1))
