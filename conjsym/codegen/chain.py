@@ -87,7 +87,13 @@ class ChainSource:
             return ["concave=True"] * prior.is_log_concave
         of_rows = {*prior.summary.fields, *prior.definitions}
         terms = enumerate(terms_of(block.log_kernel))
-        return [f"prior_terms={[i for i, term in terms if not term.free_symbols & of_rows]}"]
+        numbers = [p for p, domain in block.domains.items() if not domain.array]
+        own = {
+            i: [axis for axis, p in enumerate(numbers) if term.has(p)]
+            for i, term in terms
+            if not term.free_symbols & of_rows
+        }
+        return [f"prior_terms={own}"]
 
     def draws(self, wanted: set[Symbol]) -> list[str]:
         """Statements that pick these parameters, and those they depend on, each in its turn."""

@@ -10,10 +10,12 @@ from sympy import Expr, S, Symbol
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import size_of
 from conjsym.algebra.change import Step, change_to
+from conjsym.algebra.expand import is_centred_square
 from conjsym.codegen.printer import Printer
 from conjsym.integrals.match import Match
 from conjsym.posterior.sampling import Mixed
 from conjsym.prior.chain import Numerical
+from conjsym.prior.symbols import Intermediate, Total
 
 # The name of a class, or with a dot before it a method of the first argument. Then the arguments:
 # expressions, calls, lists of those, or source.
@@ -126,13 +128,23 @@ def of_block(block: Numerical, show: Printer, terms: str = "") -> Call:
         bounds = [("", d.low, d.high) for d in block.domains.values()]
         return "Joint", function, bounds, *kernel.arguments
     name = "Lattice" if domain.integer else "Numerical"
-    jumps = [] if domain.integer else _jumps(block.log_kernel, variables[0])
+    jumps = [] if domain.integer else _marks(block.log_kernel, variables[0])
     marks = [Source(f"marks=[{show.each(jumps)}]", jumps)] * bool(jumps)
     return name, function, domain.low, domain.high, *kernel.arguments, *marks
 
 
-def _jumps(log_kernel: Expr, variable: Symbol) -> list[Expr]:
-    gaps = (b.gap for b in sp.ordered(log_kernel.atoms(fn.Less, fn.AtMost)) if b.has(variable))
+def _marks(log_kernel: Expr, variable: Symbol) -> list[Expr]:
+    """Where it jumps, and where one term of a sum may rise in a bump that no scan would meet."""
+    sums = [log.args[0] for log in log_kernel.atoms(sp.log) if log.args[0].is_Add]
+    bumps = sp.Tuple(*(term for total in sums for term in total.args if term.has(sp.exp, sp.Pow)))
+    places = {
+        e.args[0] for e in bumps.atoms(sp.Pow, sp.Abs) if is_centred_square(e) or not e.is_Pow
+    }
+    places = {place for place in places if not place.has(Total, Intermediate)}
+    if not bumps.has(sp.exp) and len(places) < 2:  # a lone one shows in its term
+        places = set()
+    places |= {bracket.gap for bracket in log_kernel.atoms(fn.Less, fn.AtMost)}
+    gaps = (gap for gap in sp.ordered(places) if gap.has(variable))
     changes = filter(None, (change_to(gap, variable, None) for gap in gaps))
     return list(dict.fromkeys(change.invert(sp.S.Zero) for change in changes))
 

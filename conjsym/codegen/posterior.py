@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from sympy import Expr, Symbol
+from sympy import Expr, Symbol, Tuple
 
 from conjsym.algebra.arrays import Stacked, rank_of
+from conjsym.algebra.functions import Bracket
 from conjsym.codegen import laws
 from conjsym.codegen.chain import ChainSource
 from conjsym.codegen.outline import Function, dict_of
@@ -24,6 +25,7 @@ from conjsym.posterior.marginals import (
     law_of,
     marginal_of,
     missing_moments,
+    radicands_of,
     student_t,
 )
 from conjsym.posterior.mode import mode_of
@@ -88,6 +90,10 @@ class Marginals:
             return chain.conditional(symbol)
         if isinstance(law, Exceeding):
             return ".exceeds", self._call(symbol, law.gap), "0", *["or_equals=True"] * law.or_equals
+        if isinstance(law, Mapped) and law.is_delicate:
+            variable, value = law.change.variable, law.change.expression
+            function = laws.Source(f"lambda {scope.name(variable)}: {chain.show(value)}", [value])
+            return "Monotone", self.calls[variable], function, str(bool(law.change.rising))
         if isinstance(law, Mapped):
             return laws.mapped(self.calls[law.change.variable], law.change.steps)
         if isinstance(law, Projected):
@@ -98,9 +104,12 @@ class Marginals:
             stacks = {whole for whole, parts in model.stacks.items() if law.value.has(*parts)}
             lines = chain.draws(law.value.free_symbols | stacks)
             lines += [line for whole in stacks for line in _unstacking(scope, whole, law.value)]
-            name = self._helper(
-                f"drawn_{scope.name(symbol)}", "Floats", lines, chain.show(law.value)
-            )
+            value = chain.show(law.value)
+            # A bracket would compare a NaN, and hide it.
+            for inside in radicands_of(Tuple(*law.value.atoms(Bracket))):
+                if not model.written.space.nonnegative(inside):
+                    value = f"rt.where({chain.show(inside)} >= 0, {value}, np.nan)"
+            name = self._helper(f"drawn_{scope.name(symbol)}", "Floats", lines, value)
             if rank_of(law.value):
                 return "Drawn", name
             return "Sampled", name, *["jumps=True"] * law.jumps

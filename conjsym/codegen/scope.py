@@ -9,7 +9,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym.algebra.arrays import Dimension, OneHot, Stacked, rank_of, size_of, symbol_like
-from conjsym.algebra.least_squares import Pooled
+from conjsym.algebra.least_squares import LeftoverOf, Pooled
 from conjsym.algebra.space import Domain, Space
 from conjsym.algebra.text import condition_text, domain_text
 from conjsym.codegen.names import RESERVED, python_names, yielding
@@ -156,7 +156,10 @@ class Scope:
         return [f"{self.name(s)} = {show(e)}" for s, e in self.definitions.items() if s in wanted]
 
     def checks(self, conditions: Iterable[Expr], show: Printer) -> list[Check]:
-        return [Check(show.condition(c), condition_text(c), c) for c in conditions if c != 1]
+        def words(c: Expr) -> str:
+            return condition_text(c.replace(LeftoverOf, lambda _: Symbol("the residual")))
+
+        return [Check(show.condition(c), words(c), c) for c in conditions if c != 1]
 
     def membership(self, domains: Mapping[Symbol, Domain], show: Printer) -> list[Check]:
         """Checks that each symbol is in its domain."""

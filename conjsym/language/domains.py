@@ -95,9 +95,13 @@ def argument_conditions(graph: FactorGraph, kinds: Mapping[Symbol, Domain]) -> l
             is_alone = binding.value.is_Symbol and not (
                 binding.argument.may_vanish and binding.value in exposures
             )
-            if condition != 1 and (is_alone or not space.nonnegative(condition.gap)):
+            if condition != 1 and (is_alone or not _holds(condition, space)):
                 conditions.append(condition)
     return conditions
+
+
+def _holds(condition: Expr, space: Space) -> bool:
+    return space.nonnegative(condition.gap) or space.nonnegative(sp.together(condition.gap))
 
 
 def without_narrowing(
@@ -111,11 +115,12 @@ def without_narrowing(
     kept = [c for c in required if c not in on_data]
     on_others = [c for c in graph.conditions if not c.has(*graph.data)]
     for condition in on_data:
-        outside = _region(kinds, [*kept, *support, *on_others, condition.opposite])
+        data = condition.free_symbols & set(graph.data)
+        given = [c for c in support if c.free_symbols & set(graph.data) <= data]
+        outside = _region(kinds, [*kept, *given, *on_others, condition.opposite])
         if outside is None:
             kept.append(condition)
             continue
-        data = condition.free_symbols & set(graph.data)
         uses = [u for u in graph.uses if any(b.value.has(*data) for b in u.bindings)]
         verdicts = {b: outside.decide(b) for b in graph.formula.atoms(fn.Bracket)}
         left = graph.formula.xreplace(

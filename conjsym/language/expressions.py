@@ -70,7 +70,8 @@ def suggestion(name: str, choices: Iterable[str]) -> str:
     """Of a misspelling. To drop a qualifier, as of left_censored, would change the meaning."""
     name = name.lower()
     alike = [c for c in choices if len(name) - len(c) <= 2 and (name == c or c not in name[1:])]
-    nearest = difflib.get_close_matches(name, alike, n=1)
+    swapped = [c for c in alike if sorted(c) == sorted(name)]
+    nearest = swapped or difflib.get_close_matches(name, alike, n=1, cutoff=0.8)
     return f"Did you mean {nearest[0]}?" if nearest else ""
 
 

@@ -77,12 +77,14 @@ class _Assembly:
         conditions = implied + declared
         space, cut, gaps, conditions = self._cut(formula, conditions)
         verified, density = True, formula
+        # A support that holds another datum, as in uniform(y|0,x), may leave that one less room.
+        is_sure = self._is_plain_product() and all(sum(map(c.has, self.data)) < 2 for c in implied)
         if graph.form == "propto" or (
             graph.form == "named" and self._truncated(formula, implied, declared)
         ):
             cut, total = mass.normalize(cut, self.data, space, graph.span)
             density = formula * exponentiate(-total)
-        elif graph.form == "density" or (graph.form == "named" and not self._is_plain_product()):
+        elif graph.form == "density" or (graph.form == "named" and not is_sure):
             verified = mass.check_mass(cut, self.data, space, graph.span)
         if has_arrays(density) and len(cut) == 1:
             density = exponentiate(cut[0].log_density)

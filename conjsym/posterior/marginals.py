@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import sympy as sp
 from sympy import Expr, S, Symbol
@@ -10,7 +11,7 @@ from sympy import Expr, S, Symbol
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import Inverse, has_arrays, size_of
 from conjsym.algebra.change import Change, Step, change_to
-from conjsym.algebra.expand import expand_logs, log_of, terms_in
+from conjsym.algebra.expand import expand_logs, is_zero, log_of, terms_in
 from conjsym.algebra.space import Domain
 from conjsym.errors import Undecidable
 from conjsym.integrals import array_families, families
@@ -26,6 +27,13 @@ class Mapped:
     """A monotone function of one parameter."""
 
     change: Change
+
+    @property
+    def is_delicate(self) -> bool:
+        """Taken step by step, exp(z) - 1 would cancel, and log(1 + exp(z)) overflow."""
+        pairs = pairwise(self.change.steps)
+        shifted = any(first.kind == "exp" and second.shift != 0 for first, second in pairs)
+        return shifted and self.change.rising is not None
 
 
 @dataclass(frozen=True)
@@ -120,8 +128,7 @@ def law_of(value: Expr, chain: Chain, model: Model) -> Law:
             return Exceeding(gap, isinstance(value, fn.AtMost))
     inside = [p for p in model.parameters if value.has(p)]
     space = model.parameter_space
-    radicands = [power.base for power in value.atoms(sp.Pow) if not power.exp.is_integer]
-    radicands += [log.args[0] for log in value.atoms(sp.log)]
+    radicands = radicands_of(value)
     value = expand_logs(value, space)
     for whole, parts in model.stacks.items():
         if value.has(*parts):
@@ -178,6 +185,7 @@ def missing_moments(value: Expr, prior: ConjugatePrior) -> tuple[Expr, ...]:
     if any(
         base.has(*model.parameters)
         and not space.sign(base)
+        and not _may_cancel(base, value)
         and not any(space[s].discrete for s in base.free_symbols)
         for base in poles
     ):
@@ -193,6 +201,21 @@ def missing_moments(value: Expr, prior: ConjugatePrior) -> tuple[Expr, ...]:
                 if eliminate(tilted, names).divergent:
                     return (sp.oo,) * (3 - order)
     return ()
+
+
+def _may_cancel(divisor: Expr, value: Expr) -> bool:
+    """Whether the numerator may vanish with it, as in sin(z)/z."""
+    numerator = value.as_numer_denom()[0]
+    for symbol in sp.ordered(divisor.free_symbols & numerator.free_symbols):
+        change = change_to(divisor, symbol, None)
+        return change is None or is_zero(numerator.xreplace({symbol: change.invert(S.Zero)}))
+    return False
+
+
+def radicands_of(value: Expr) -> list[Expr]:
+    """What must not be negative, for it to be real."""
+    bases = [power.base for power in value.atoms(sp.Pow) if not power.exp.is_integer]
+    return list(sp.ordered([*bases, *(log.args[0] for log in value.atoms(sp.log))]))
 
 
 def student_t(link: Match, chain: Chain, model: Model) -> tuple[Expr, tuple[object, ...]] | None:

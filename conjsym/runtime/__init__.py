@@ -36,7 +36,7 @@ from conjsym.runtime.distributions.multivariate import ArrayCompound, ArrayDistr
 from conjsym.runtime.distributions.normal import Normal, StudentT
 from conjsym.runtime.distributions.spherical import VonMisesFisher
 from conjsym.runtime.distributions.truncated import Truncated
-from conjsym.runtime.distributions.univariate import Distribution, HeavyTailed
+from conjsym.runtime.distributions.univariate import Distribution, HeavyTailed, Monotone
 from conjsym.runtime.distributions.wishart import InverseWishart, Wishart
 from conjsym.runtime.fields import Label, Matrix, Number, Root, Size, Squared, UnitVector, Vector
 from conjsym.runtime.least_squares import (
@@ -137,6 +137,7 @@ __all__ = [
     "Mixture",
     "Model",
     "Moments",
+    "Monotone",
     "MultiNormal",
     "MultiStudent",
     "Multinomial",

@@ -15,7 +15,7 @@ from conjsym.runtime.fields import Field, Number
 from conjsym.runtime.likelihood import Formula
 from conjsym.runtime.linear_algebra import lift, outer
 from conjsym.runtime.rows import Rows
-from conjsym.runtime.values import Named, Real, everywhere, where
+from conjsym.runtime.values import Named, Real, where
 
 Totals: TypeAlias = Sequence[Real]
 
@@ -60,6 +60,10 @@ class Accumulator:
         """With some rows taken back out. Where none is left, `emptied` is true."""
         raise NotImplementedError
 
+    def has_digits(self, left: Totals, largest: Totals) -> Real:
+        """Whether what subtraction has left stands above the rounding of the largest totals yet."""
+        return True
+
     def conditions(self, totals: Totals, count: str) -> Conditions:
         """What any real rows give, whatever the model."""
         raise NotImplementedError
@@ -82,14 +86,6 @@ class Total(Field):
         if self.rank:
             is_zero = is_zero.all(axis=tuple(range(-self.rank, 0)))
         return (totals[0] > 0) | is_zero, f"{self.name} = 0 when {count} = 0"
-
-
-def require_digits(are_left: Real, field: Field) -> None:
-    if not everywhere(are_left):
-        raise ValueError(
-            f"the rows taken out dwarf the others, so {field.name} has lost its digits: "
-            "summarize the remaining rows again"
-        )
 
 
 class Sum(Total, Accumulator):
@@ -121,10 +117,13 @@ class Sum(Total, Accumulator):
         """Rounding may not take a total past 0, nor leave any with no rows."""
         before, emptied = whole[self.index], lift(emptied, self.rank)
         left = before - part[self.index]
-        is_exact = (abs(before) < 1e12) & is_whole(before) & is_whole(left)
-        require_digits((2e-16 * abs(before) < 1e-9 + 1e-4 * abs(left)) | is_exact | emptied, self)
         small = abs(left) <= 1e-7 * (abs(before) + emptied * lift(whole[0], self.rank))
         return (where(small & (emptied | (left * before < 0)), 0.0, left),)
+
+    def has_digits(self, left: Totals, largest: Totals) -> Real:
+        now, most = left[self.index], largest[self.index]
+        is_exact = (most < 1e12) & is_whole(most) & is_whole(now)
+        return (2e-16 * most < 1e-9 + 1e-4 * abs(now)) | is_exact | lift(left[0] == 0, self.rank)
 
     def conditions(self, totals: Totals, count: str) -> Conditions:
         yield self.is_zero_without_rows(totals, count)

@@ -108,8 +108,11 @@ class Root(Field):
     def _from_alternative(self, given: Named) -> Real:
         matrix = as_real(self.alternative, given[self.alternative])
         is_square = matrix.ndim >= 2 and matrix.shape[-1] == matrix.shape[-2]
+        size = f" of size {self.size}" if isinstance(self.size, int) else ""
         if not (is_square and is_finite(matrix) and everywhere(is_definite(matrix))):
-            raise ValueError(f"{self.alternative} must be a symmetric positive definite matrix")
+            raise ValueError(
+                f"{self.alternative} must be a symmetric positive definite matrix{size}"
+            )
         return upper_root(matrix)
 
 

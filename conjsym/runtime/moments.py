@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from conjsym.runtime.accumulators import Accumulator, Sum, Total, Totals, require_digits
+from conjsym.runtime.accumulators import Accumulator, Sum, Total, Totals
 from conjsym.runtime.conditions import Conditions, at_most
 from conjsym.runtime.fields import Field, Matrix, Root
 from conjsym.runtime.least_squares import pooled, rows_with_scatter, sound_root
@@ -35,21 +35,22 @@ def _rounding(total_left: Real, total: Real, mean: Real, squares: Real) -> tuple
 
 
 def _has_digits(
-    left: Real, mean_left: Real, total_left: Real, total: Real, mean: Real, squares: Real
+    total_left: Real, mean_left: Real, left: Real, total: Real, mean: Real, squares: Real
 ) -> Real:
     """Whether rounding has spared what is left of a mean, and of the squares about it.
 
     Squares within rounding of 0 pass for those of equal rows, if it is slight beside their mean.
     """
     if np.ndim(squares) > np.ndim(mean):
-        squares, total_left, total = diagonal(squares), lift(total_left), lift(total)
+        left, squares = diagonal(left), diagonal(squares)
+        total_left, total = lift(total_left), lift(total)
     slip = 4e-16 * abs(mean) * total
     rounding, size = 4e-15 * squares, abs(mean_left) * total_left
     slight = where(
         size > 1e3 * (slip + 4e-16 * np.sqrt(squares)), 1e-10 * size * abs(mean_left), 1e-6
     )
     are_equal = np.maximum(left, rounding) <= slight
-    has_squares = (rounding <= 1e-3 * left) | are_equal | (left < -rounding) | (total_left == 1)
+    has_squares = (rounding <= 1e-3 * left) | are_equal | (total_left == 1)
     has_mean = slip <= 1e-9 + 1e-4 * (
         size + np.sqrt(abs(left) * abs(total_left)) * (total_left != 1)
     )
@@ -184,8 +185,6 @@ class Moments(_Centred):
         totals = self.total(whole) - self.total(part), self.total(whole)
         for i, mean in enumerate(self._means):
             before = whole[mean.index], whole[self._pairs[i, i].index]
-            squares = diagonal(left[i, i]) if self._rank else left[i, i]
-            require_digits(_has_digits(squares, means[i], *totals, *before), self._pairs[i, i])
             if self._rank:
                 left[i, i] = gram(_settled_rows(left[i, i], *totals, *before))
             elif not everywhere((left[i, i] > 1e-3 * before[1]) & ~emptied):
@@ -195,6 +194,15 @@ class Moments(_Centred):
             bound = np.sqrt(np.abs(left[i, i] * left[j, j]))
             left[i, j] = np.clip(left[i, j], -bound, bound)
         return *means, *left.values()
+
+    def has_digits(self, left: Totals, largest: Totals) -> Real:
+        found: Real = True
+        for i, mean in enumerate(self._means):
+            now, most = (
+                (self.total(t), t[mean.index], t[self._pairs[i, i].index]) for t in (left, largest)
+            )
+            found = found & _has_digits(*now, *most)
+        return found
 
     def conditions(self, totals: Totals, count: str) -> Conditions:
         for (i, j), each in self._pairs.items():
@@ -224,9 +232,21 @@ class _Residual(Total):
         self.alternative = self.name.removeprefix("residual_")
 
     def _from_alternative(self, given: Named) -> Real:
-        xx, xy = (as_real(f.name, given[f.name]) for f in self.accumulator.fields[2:4])
+        xx, xy = (as_real(f.name, f.chosen(given)) for f in self.accumulator.fields[2:4])
         yy = as_real(self.alternative, given[self.alternative])
         return where(at_most(xy**2, xx * yy), excess(yy, ratio(xy**2, xx)), -1.0)
+
+
+def _levelled(total: Real, mean_x: Real, mean_y: Real, xx: Real, xy: Real) -> tuple[Real, ...]:
+    """Values of x that differ only by rounding have no slope."""
+    varies = xx > 1e-30 * total * mean_x**2
+    return mean_x, mean_y, where(varies, xx, 0.0), where(varies, xy, 0.0)
+
+
+def _unless_rounding(residual: Real, total: Real, *line: Real) -> Real:
+    """Rows that lie on the line to their last digit have no residual."""
+    _, mean_y, xx, xy = line
+    return where(residual > 1e-31 * (ratio(xy**2, xx) + total * mean_y**2), residual, 0.0)
 
 
 class Line(Moments):
@@ -248,44 +268,52 @@ class Line(Moments):
         return dict.fromkeys([*(f.name for f in self.fields[:4]), self.fields[4].alternative], 0.0)
 
     def of_rows(self, rows: Rows, earlier: Totals) -> Sequence[Real]:
-        *moments, xx, xy, _ = super().of_rows(rows, earlier)
-        rows, slope = rows.weighted(self._weighing), ratio(xy, xx)
-        x, y = (rows.value(formula) for formula in self.formulas)
-        off = y - x * (slope if rows.codes is None else slope[rows.codes])
-        _, deviations = rows.centred(off, self.total(earlier))
-        return (
-            *moments,
-            xx,
-            xy,
-            self._unless_rounding(
-                rows.comoment(deviations, deviations), slope, moments[0], xx, self.total(earlier)
-            ),
-        )
+        def for_each_row(value: Real) -> Real:
+            return value if rows.codes is None else value[rows.codes]
 
-    @staticmethod
-    def _unless_rounding(residual: Real, slope: Real, mean: Real, xx: Real, total: Real) -> Real:
-        """Rows that lie on the line to their last digit have no residual."""
-        return where(residual > 1e-31 * slope**2 * (xx + total * mean**2), residual, 0.0)
+        total, rows = self.total(earlier), rows.weighted(self._weighing)
+        line = mean_x, mean_y, xx, xy = _levelled(total, *super().of_rows(rows, earlier)[:4])
+        x, y = (rows.value(formula) for formula in self.formulas)
+        off = y - for_each_row(mean_y) - (x - for_each_row(mean_x)) * for_each_row(ratio(xy, xx))
+        _, deviations = rows.centred(off, total)
+        return *line, _unless_rounding(rows.comoment(deviations, deviations), total, *line)
+
+    def _between(self, first: Totals, second: Totals, slope: Real) -> Real:
+        """What two sets of rows add to their own residuals, when they must share a line."""
+        _, (across, up), weight = self._pooling(self._means, first, second)
+        spreads = ([totals[each.index] for each in self.fields[2:4]] for totals in (first, second))
+        tilts = (xx * (ratio(xy, xx) - slope) ** 2 for xx, xy in spreads)
+        return sum(tilts, weight * (up - slope * across) ** 2)
 
     def merged(self, first: Totals, second: Totals) -> Sequence[Real]:
-        *moments, xx, xy, _ = super().merged(first, second)
-        _, (across, up), weight = self._pooling(self._means, first, second)
-        slope = ratio(xy, xx)
-        residual = weight * (up - slope * across) ** 2
-        for totals in (first, second):
-            own_xx, own_xy, own = (totals[each.index] for each in self.fields[2:])
-            residual = residual + own + own_xx * (ratio(own_xy, own_xx) - slope) ** 2
-        total = self.total(first) + self.total(second)
-        return *moments, xx, xy, self._unless_rounding(residual, slope, moments[0], xx, total)
+        total, last = self.total(first) + self.total(second), self.fields[-1].index
+        line = _levelled(total, *super().merged(first, second)[:4])
+        residual = (
+            first[last] + second[last] + self._between(first, second, ratio(line[3], line[2]))
+        )
+        return *line, _unless_rounding(residual, total, *line)
 
     def without(self, whole: Totals, part: Totals, emptied: Real) -> Sequence[Real]:
-        before, taken = self._about_the_mean(whole), self._about_the_mean(part)
-        *moments, xx, xy, yy = super().without(before, taken, emptied)
-        residual, index = excess(yy, ratio(xy**2, xx)), self.fields[-1].index
-        require_digits(
-            (whole[index] == 0) | (whole[index] > 1e-10 * before[index]), self.fields[-1]
+        total, (*_, xx, xy, last) = (
+            self.total(whole) - self.total(part),
+            (f.index for f in self.fields),
         )
-        return *moments, xx, xy, residual
+        plain = super().without(self._about_the_mean(whole), self._about_the_mean(part), emptied)
+        left, line = list(whole), _levelled(total, *plain[:4])
+        left[self.weight.index if self.weight else 0], left[self.fields[0].index : last] = (
+            total,
+            line,
+        )
+        taken = part[last] + self._between(left, part, ratio(whole[xy], whole[xx]))
+        residual = np.minimum(excess(whole[last], taken), plain[4])
+        return *line, _unless_rounding(residual, total, *line)
+
+    def has_digits(self, left: Totals, largest: Totals) -> Real:
+        now, before = self._about_the_mean(left), self._about_the_mean(largest)
+        mean, last = self.fields[1].index, self.fields[-1].index
+        slight = 1e-3 * left[last] + 1e-13 * (now[last] + self.total(left) * left[mean] ** 2)
+        has_residual = (4e-15 * largest[last] <= slight) | (left[0] <= 2)
+        return has_residual & super().has_digits(now, before)
 
     def conditions(self, totals: Totals, count: str) -> Conditions:
         yield totals[self.fields[-1].index] >= 0, "a residual that is not negative"
@@ -352,12 +380,23 @@ class LeastSquares(_Centred):
         left = scatter - gram(part[self._root.index]) + lift(weight, 2) * outer(gap, gap)
         totals = self.total(whole) - self.total(part), self.total(whole)
         before = whole[self._mean.index], scatter
-        require_digits(_has_digits(diagonal(left), mean, *totals, *before), self._root)
         root = pooled(_settled_rows(left, *totals, *before))
         return where(lift(~emptied), mean, 0 * mean), root
 
     def conditions(self, totals: Totals, count: str) -> Conditions:
         yield self._root.is_zero_without_rows(totals, count)
+        mean, root, total = totals[self._mean.index], totals[self._root.index], self.total(totals)
+        for i, entry in enumerate(self.entries):
+            if not isinstance(entry, str):  # such as an intercept's 1
+                squares = total * mean[..., i] ** 2 + (root[..., i] ** 2).sum(axis=-1)
+                holds = np.abs(squares - total * entry**2) <= 1e-6 * total * entry**2 + 1e-12
+                yield holds, f"entry {i} of the row to be {entry:g} throughout"
+
+    def has_digits(self, left: Totals, largest: Totals) -> Real:
+        now, most = (
+            (self.total(t), t[self._mean.index], gram(t[self._root.index])) for t in (left, largest)
+        )
+        return _has_digits(*now, *most)
 
     def name_entries(self, design: Design, arrays: Container[str]) -> None:
         names, formulas = iter(self._names), [*design.terms.values(), self.formulas[1]]

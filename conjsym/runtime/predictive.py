@@ -50,7 +50,7 @@ def log_evidence(prior: Any, columns: Named, weights: Weights, groups: Groups) -
     density = likelihood.formulas["log_density"]
     total = sum(rows.sum(rows.value(density)) for rows in table.blocks(varying))
     return posterior._unless_swamped(
-        total + prior._log_density(point) - posterior._log_density(point)
+        total + prior._log_density(point) - posterior._log_density(point), prior
     )
 
 

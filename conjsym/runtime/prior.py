@@ -335,9 +335,12 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
     def _has_one_number(self) -> bool:
         return len(self._chain) == 1 and not self._rank(self._chain[0])
 
-    def _unless_swamped(self, log_density: Real) -> Real:
+    def _unless_swamped(self, log_density: Real, before: Self | None = None) -> Real:
         """A difference that had log K among its terms, if rounding has left it some digits."""
-        rounding = 0 if self._has_one_number else 4e-16 * np.abs(self.log_normalizer())
+        size = self.log_normalizer()
+        if self._has_one_number:  # its own density is exact, but not that of the rows since
+            size = size - (self if before is None else before).log_normalizer()
+        rounding = 4e-16 * np.abs(size)
         if not everywhere(rounding < 1e-3) and np.any(rounding > 1e-3 + 1e-6 * np.abs(log_density)):
             raise ValueError(
                 "after so many rows, or so far from 0, rounding swamps this log density: "

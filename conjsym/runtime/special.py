@@ -129,6 +129,12 @@ def log_poisson(k: Real, z: Real) -> Real:
     return where(k < 1e5, plain, -_deviance(k, z) - np.log(2 * np.pi * k) / 2 - 1 / (12 * k))
 
 
+def log_binomial(k: Real, rest: Real, share: Real, other: Real) -> Real:
+    """Of k successes and `rest` failures, as two Poisson counts given their sum."""
+    n = k + rest
+    return log_poisson(k, n * share) + log_poisson(rest, n * other) - log_poisson(n, n)
+
+
 @quietly
 def gamma_tail(shape: Real, z: Real, upper: bool) -> Real:
     """SciPy's series fails far below the mean of a vast shape. Temme's expansion holds there."""

@@ -1,7 +1,7 @@
 """Sufficient statistics: taking them from rows, merging them, and taking rows back out."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast, get_args
 
@@ -42,6 +42,7 @@ class BaseStatistics(Record, Generic[_Likelihood]):
     of: ClassVar[Callable[..., Any]]
     attainable: Callable[..., Conditions]  # what this model's rows give, beyond any rows'
 
+    _largest: Sequence[Real] = ()  # after a subtraction: the totals whose rounding these still bear
     _accumulators: ClassVar[list[Accumulator]]
     _optional: ClassVar[list[str]]  # the known constants that no statistic needs
     _open_sizes: ClassVar[list[str]]  # those that no row shows: a number of categories
@@ -291,7 +292,10 @@ class BaseStatistics(Record, Generic[_Likelihood]):
         totals = self._merged(first._values, second._values)
         if not self._are_finite(totals):
             raise ValueError("the statistics of these rows overflow: rescale the data")
-        return self._of([*totals, *constants], first._batch or second._batch)
+        both = self._of([*totals, *constants], first._batch or second._batch)
+        if self._largest or other._largest:
+            both._largest = both._largest_of(self, other)
+        return both
 
     def __radd__(self, other: int) -> Self:
         """So that `sum` works."""
@@ -302,7 +306,21 @@ class BaseStatistics(Record, Generic[_Likelihood]):
         whole, part = self._fitted_to(self._required(other)), other._fitted_to(self)
         constants = part._shared_constants(whole)
         rest: Self = on_members_with_rows(whole, part, constants, type(self)._without)
+        rest._largest = largest = whole._largest_of(self, other)
+        with np.errstate(all="ignore"):
+            for each in self._accumulators:
+                if not everywhere(each.has_digits(rest._in_numpy()._values, largest)):
+                    raise ValueError(
+                        f"the rows taken out dwarf the others, so {each.fields[-1].name} has lost "
+                        "its digits: summarize the remaining rows again"
+                    )
         return rest
+
+    def _largest_of(self, *sources: Self) -> list[Real]:
+        """Each total's greatest size, here or before any subtraction that made the sources."""
+        now = map(np.abs, self._values[: self._start_of_constants])
+        earlier = (source._largest for source in sources if source._largest)
+        return [reduce(np.maximum, sizes) for sizes in zip(now, *earlier, strict=True)]
 
     def _without(self, part: Self, constants: tuple[Real, ...], places: Real) -> Self:
         whole, taken = self._in_numpy()._values, part._in_numpy()._values

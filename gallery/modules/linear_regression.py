@@ -138,7 +138,7 @@ class Prior(rt.BasePrior[Statistics, Parameters[Floats], Parameters[rt.Interval]
             "a precision of full rank (enough rows, and no collinear columns)",
         )
         yield data.d + 1 < data.count, "d + 1 < count"
-        yield rt.leftover_of(system) > 0, "leftover(pooled) > 0"
+        yield rt.leftover_of(system) > 0, "the residual > 0"
 
     def draw(self, pick: rt.Pick) -> rt.Named:
         sigma = pick(rt.InverseGamma(self.shape, self.scale).sqrt())

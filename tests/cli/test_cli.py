@@ -120,6 +120,13 @@ def test_only_a_module_of_ours_is_overwritten(content, status, tmp_path):
     assert path.read_text() == (content if status else derive(POISSON).source())
 
 
+def test_the_models_own_file_is_not_overwritten(tmp_path):
+    path = tmp_path / "model.txt"
+    path.write_text(POISSON)
+    assert main(["derive", "--file", str(path), "-o", str(path)]) == 2
+    assert path.read_text() == POISSON
+
+
 @pytest.mark.parametrize("arguments", [["--check"], ["--standalone", "--format", "json"]])
 def test_module_options_that_make_no_sense_are_refused(arguments, capsys):
     assert main(["derive", POISSON, *arguments]) == 2

@@ -101,3 +101,13 @@ def test_a_bug_is_undecided_and_fails_any_other_test(monkeypatch):
 )
 def test_any_name_and_order_gives_a_module(spec):
     assert module(spec).Prior.__name__ == "Prior"
+
+
+@pytest.mark.parametrize("spec", ["poisson(n|l)*binomial(k|n-1,p)", "normal(x|m,1)*uniform(y|0,x)"])
+def test_a_support_may_not_cut_another_density(spec):
+    with pytest.raises(conjsym.SpecError):
+        derive(spec)
+
+
+def test_the_logistic_function_is_a_probability():
+    assert derive("bernoulli(x|expit(e))").verdict == "exponential_family"

@@ -44,7 +44,7 @@ def check(seed):
         if reference.expect(1.0) is not None:
             timed(has_right_marginals, posterior, reference)
             timed(has_right_density, posterior, reference)
-            after = Reference(replace(case, weights=case.weights + np.eye(4)[0]))
+            after = Reference(replace(case, weights=case.weights + np.eye(4)[-1]))
             for query in ("predictive_logpdf", "log_evidence") * (after.expect(1.0) is not None):
                 timed(weighs_a_new_row, getattr(posterior, query), reference, after)
             timed(predicts, posterior, reference)
@@ -128,15 +128,17 @@ def has_right_density(case, posterior, reference):
 def weighs_a_new_row(case, query, reference, after):
     density = after.log_total - reference.log_total
     tolerance = 0.01 + 1e-6 * abs(density) + 1e-14 * abs(after.log_total)
-    near(query.__name__, query(*(column[0] for column in case.rows.values())), density, tolerance)
+    near(query.__name__, query(*(column[-1] for column in case.rows.values())), density, tolerance)
 
 
 def predicts(case, posterior, reference):
     _, *covariates = case.rows
-    row = [column[0] for column in case.rows.values()]
+    row = [column[-1] for column in case.rows.values()]
     given = dict(zip(covariates, row[1:], strict=True))
     law = posterior.predictive(**given)
-    near("the predictive's mass", law.cdf(row[0]) + law.sf(row[0]), 1, 1e-4)
+    near(
+        "the predictive's mass", law.cdf(row[0]) + law.sf(row[0]), 1, 3e-3
+    )  # either may be from draws
     # With few rows, the step in one row's cdf is narrower than the reference's panels.
     below = reference.expect(case.cdf(*row, *reference.point))
     if below is not None and case.weights.sum() >= 4:

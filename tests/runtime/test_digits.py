@@ -154,3 +154,55 @@ def test_whole_numbers_in_a_regression_term_do_not_wrap():
         np.array([1, 2, 3, 7, 9, 4]),
     )
     assert fit(spec, y=y, t=t).mean().b == approx(np.polyfit(t, y, 1)[0])
+
+
+def test_digits_are_not_lost_by_small_steps():
+    statistics = module("normal(x|mu,s)").statistics
+    window = statistics([1e8, 1e6, 1e4, 1e2, 0.1, 0.2])
+    with pytest.raises(ValueError, match="lost its digits"):
+        for leaving in (1e8, 1e6, 1e4, 1e2):
+            window = window - statistics(leaving) + statistics(0.3)
+
+
+@pytest.mark.parametrize(
+    ("quantity", "shape", "rate", "mean"),
+    [
+        ("log(lam)/(lam-1)", 1, 1, 1.43221),
+        ("log(1+exp(lam))", 1000, 1, 1000),
+        ("1-exp(-lam)", 2, 1e15, 2e-15),
+    ],
+)
+def test_a_quantity_neither_overflows_nor_cancels(quantity, shape, rate, mean):
+    law = module(f"poisson(x|lam); let g = {quantity}").Prior(shape, rate).marginal("g")
+    assert law.mean() == approx(mean, rel=1e-5, abs=0)
+    assert law.cdf(law.ppf(0.3)) == approx(0.3, abs=1e-5)
+
+
+def test_a_bracket_does_not_compare_a_nan():
+    with pytest.raises(ValueError, match="no real value"):
+        module("poisson(x|lam); let g = [log(lam-1) > 0]").Prior(2, 1).mean()
+
+
+def test_the_predictive_of_a_vast_count():
+    """It is normal, with the variance of the rate and that of the count."""
+    prior = module("poisson(x|lam)").Prior(shape=1e15, rate=1)
+    assert prior.predictive_logpdf(1e15) == approx(stats.norm.logpdf(0, 0, 2e15**0.5))
+    with pytest.raises(ValueError, match="rounding"):
+        prior.log_evidence(1e15)
+
+
+def test_a_line_whose_covariate_varies_only_by_rounding():
+    y, t = np.array([1, 2.5, 1.7, 4, 5.5, 4.2]), [0.3] * 3 + [0.1 + 0.2] * 3
+    assert fit("normal(y|b*t,s); covariate t", y=y, t=t).scale == approx(3 * y.var())
+
+
+def test_rows_can_be_left_out_of_a_tight_line():
+    line, t = module("normal(y|b*t,s); covariate t"), np.linspace(1e5, 1e6, 100)
+    y = 2 * t + 100 * NOISE
+    rest = line.statistics(y, t)
+    for left in reversed(range(100)):
+        rest -= line.statistics(y[left], t[left])
+        if left > 50:
+            squares = np.polyfit(t[:left], y[:left], 1, full=True)[1][0]
+            assert rest.residual_ss_y == approx(squares, rel=1e-5)
+    assert rest.count == 0

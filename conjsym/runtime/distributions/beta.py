@@ -9,7 +9,7 @@ import scipy
 from conjsym.runtime.distributions.expectation import Nodes
 from conjsym.runtime.distributions.gamma import far_tail, log_gamma_draws
 from conjsym.runtime.distributions.univariate import Distribution, Log, off_the_bounds
-from conjsym.runtime.special import beta_below, beta_quantile, log_poisson
+from conjsym.runtime.special import beta_below, beta_quantile, log_binomial
 from conjsym.runtime.values import Real, everywhere, quietly, where
 
 
@@ -27,9 +27,8 @@ class Beta(Distribution):
         height = scipy.special.xlogy(self.a - 1, x) + scipy.special.xlog1py(self.b - 1, -x)
         height = height - scipy.special.betaln(self.a, self.b)
         if not everywhere(is_small := (self.a < 1e5) | (self.b < 1e5)):
-            n = self.a + self.b - 2  # as two Poisson counts given their total, nothing cancels
-            counts = log_poisson(self.a - 1, n * x) + log_poisson(self.b - 1, n * (1 - x))
-            height = where(is_small, height, counts - log_poisson(n, n) + np.log1p(n))
+            counts = log_binomial(self.a - 1, self.b - 1, x, 1 - x)
+            height = where(is_small, height, counts + np.log(self.a + self.b - 1))
         return where(~((x < 0) | (x > 1)), height, -np.inf)
 
     def cdf(self, x: Real) -> Real:

@@ -145,6 +145,7 @@ class Sampled(Distribution):
     def _by_entry(self) -> None:
         return None
 
+    @quietly
     def _centre(self) -> Real:
         return self.value(central)
 

@@ -10,8 +10,8 @@ import scipy
 from conjsym.runtime.distributions.finite import Finite, in_front
 from conjsym.runtime.distributions.univariate import Counts, Distribution, on_counts
 from conjsym.runtime.quadrature.lattice import Lattice
-from conjsym.runtime.special import beta_below, gamma_tail, log_poisson
-from conjsym.runtime.values import Real, as_floats, quietly, where
+from conjsym.runtime.special import beta_below, gamma_tail, log_binomial, log_poisson
+from conjsym.runtime.values import Real, as_floats, everywhere, quietly, where
 
 
 @quietly
@@ -66,11 +66,15 @@ class NegativeBinomial(Counts):
     @quietly
     def logpdf(self, x: Real) -> Real:
         x = as_floats(x)
-        ways = -np.log(self.r + x) - scipy.special.betaln(self.r, x + 1)
-        return on_counts(
-            x,
-            ways - self.r * np.log1p(self.odds) - scipy.special.xlog1py(x, np.divide(1, self.odds)),
+        ways, against = (
+            -np.log(self.r + x) - scipy.special.betaln(self.r, x + 1),
+            np.divide(1, self.odds),
         )
+        height = ways - self.r * np.log1p(self.odds) - scipy.special.xlog1py(x, against)
+        if not everywhere(self.r < 1e5):
+            vast = log_binomial(self.r, x, 1 / (1 + self.odds), 1 / (1 + against))
+            height = where(np.minimum(self.r, x) < 1e5, height, vast - np.log1p(x / self.r))
+        return on_counts(x, height)
 
     @quietly
     def cdf(self, x: Real) -> Real:
@@ -138,7 +142,9 @@ class Binomial(Counts):
     def logpdf(self, x: Real) -> Real:
         x = as_floats(x)
         chance = scipy.special.xlogy(x, self.odds) - self.n * np.log1p(self.odds)
-        return on_counts(x, _log_choose(self.n, x) + chance)
+        vast = log_binomial(x, self.n - x, self._chance(), 1 / (1 + self.odds))
+        is_vast = np.minimum(x, self.n - x) > 1e5
+        return on_counts(x, where(is_vast, vast, _log_choose(self.n, x) + chance))
 
     def cdf(self, x: Real) -> Real:
         k = np.floor(x)
@@ -183,10 +189,9 @@ class BetaBinomial(Counts):
     @quietly
     def logpdf(self, x: Real) -> Real:
         x = as_floats(x)
-        chance = scipy.special.betaln(self.a + x, self.b + self.n - x) - scipy.special.betaln(
-            self.a, self.b
-        )
-        return on_counts(x, where(x <= self.n, _log_choose(self.n, x) + chance, -np.inf))
+        n, a, b = self.n, self.a, self.b
+        height = sum(_beta_binomial_terms(x, n, a, b)) + scipy.special.betaln(a + b, n + 1)
+        return on_counts(x, where(x <= n, height + np.log(n + a + b), -np.inf))
 
     def cdf(self, x: Real) -> Real:
         return self._table.cdf(x)

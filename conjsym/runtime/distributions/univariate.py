@@ -365,6 +365,30 @@ class Power(Mapped):
         return self.exponent > 0
 
 
+@dataclass
+class Monotone(Mapped):
+    """Any rising or falling function of the base. Its inverse is found by search."""
+
+    function: Callable[[Real], Real]
+    rises: bool
+
+    @quietly
+    def _forward(self, u: Real) -> Real:
+        return self.function(u)
+
+    def _rising(self) -> Any:
+        return self.rises
+
+    def _backward(self, x: Real) -> tuple[Real, Real]:
+        size = where(np.isfinite(x) & (x != 0), np.abs(x), 1.0)
+        way, centre = (1 if self.rises else -1), self.base._centre()
+        u = first_float(
+            lambda u: way * (self.function(u) - x) / size, centre + 0 * x, *self.base.support()
+        )
+        step = 1e-6 * where(u == 0, 1.0, np.abs(u))
+        return u, -np.log(np.abs(self.function(u + step) - self.function(u - step)) / (2 * step))
+
+
 class Exp(Mapped):
     def _forward(self, u: Real) -> Real:
         return np.exp(u)

@@ -32,14 +32,11 @@ class Independent:
 
     error, has_exact_marginals = 0.0, True
 
-    def __init__(self, surface: Surface, owners: list[int]) -> None:
-        """`owners` has the one variable of each of the prior's terms."""
-
+    def __init__(self, surface: Surface) -> None:
         def law(axis: int) -> Numerical:
             def log_kernel(x: Real) -> list[Real]:
                 terms = surface.log_kernel(*[x] * len(surface.bounds), *surface.arguments)
-                pairs = zip(surface.prior_terms or (), owners, strict=True)
-                return [terms[i] for i, owner in pairs if owner == axis]
+                return [terms[i] for i, axes in (surface.prior_terms or {}).items() if axis in axes]
 
             return Numerical(log_kernel, *surface.bounds[axis]).checked(surface.log_kernel, axis)
 

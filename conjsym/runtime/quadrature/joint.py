@@ -1,6 +1,6 @@
 """A joint distribution of several real variables, from its log kernel alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -19,7 +19,8 @@ from conjsym.runtime.values import Real, quietly
 class Joint:
     """The density proportional to exp(sum(log_kernel(*xs, *arguments))) on a box, for a batch.
 
-    `prior_terms` are the places among those terms of the model's own prior, if it has one.
+    If the model has a prior of its own, `prior_terms` has the place of each of its terms, with the
+    places of the variables that the term holds.
     """
 
     rank = 0  # its variables lie on the first axis of a draw
@@ -32,7 +33,7 @@ class Joint:
         bounds: Sequence[tuple[Real, Real]],
         *arguments: Real,
         concave: bool = False,
-        prior_terms: Sequence[int] | None = None,
+        prior_terms: Mapping[int, Sequence[int]] | None = None,
     ) -> None:
         # np.broadcast takes at most 64 arrays, and a long vector has more bounds than that.
         columns = np.broadcast_arrays(*(end for pair in bounds for end in pair), *arguments)

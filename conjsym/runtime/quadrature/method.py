@@ -16,8 +16,8 @@ from conjsym.runtime.quadrature.surface import Surface
 def integrated(surface: Surface) -> Any:
     """A grid is quickest. Where a prior may conflict with the rows, it needs a second opinion."""
     size, has_prior = len(surface.bounds), surface.prior_terms is not None
-    if has_prior and (owners := _owners_before_rows(surface)):
-        return Independent(surface, owners)
+    if has_prior and _is_a_product(surface):
+        return Independent(surface)
     if not has_prior:
         with suppress(Inaccurate):
             return Grid(surface) if size <= 3 else ImportanceSample(surface)
@@ -50,13 +50,11 @@ def _of_two(surface: Surface) -> Any:
     return nested
 
 
-def _owners_before_rows(surface: Surface) -> list[int]:
-    """The variable of each of the prior's terms, if each has just one and no other term counts."""
-    size, chosen = len(surface.bounds), surface.prior_terms or ()
-    # A variable that is NaN shows in just the terms that hold it. The last point has none.
-    points = np.where(np.eye(size + 1, size), np.nan, np.linspace(0.3, 0.9, size))
-    terms = np.array(np.broadcast_arrays(*surface.terms(points)[0]))
-    holds = np.isnan(terms[list(chosen), :-1])
-    if np.delete(terms[:, -1], chosen).any() or (holds.sum(axis=1) != 1).any():
-        return []
-    return list(holds.argmax(axis=1))
+def _is_a_product(surface: Surface) -> bool:
+    """Whether each of the prior's terms has one variable, and there are no rows to tie them."""
+    own = surface.prior_terms or {}
+    points = np.linspace(0.3, 0.9, len(surface.bounds)) * np.array([[-3], [1], [2]])
+    of_rows = (term for i, term in enumerate(surface.terms(points)[0]) if i not in own)
+    return (
+        bool(own) and all(len(axes) == 1 for axes in own.values()) and not any(map(np.any, of_rows))
+    )

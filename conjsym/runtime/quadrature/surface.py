@@ -1,7 +1,7 @@
 """A kernel of several variables, and its peaks."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -27,7 +27,7 @@ class Surface:
     bounds: Sequence[tuple[float, float]]
     arguments: Sequence[float]
     concave: bool  # known to have one peak, so that no search for others is needed
-    prior_terms: Sequence[int] | None = None  # their places, if the model has a prior of its own
+    prior_terms: Mapping[int, Sequence[int]] | None = None
     # A variable with no bounds is its centre, plus its scale times the sinh of its coordinate.
     centres: Real = 0.0
     scales: Real = 1.0

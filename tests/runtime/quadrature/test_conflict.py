@@ -83,3 +83,13 @@ def test_a_prior_with_steps(start, end):
 def test_an_endless_sum_of_sums_is_refused():
     with pytest.raises(ValueError, match="bounded domain"):
         fit("p(k|a,n) propto k^(-a); k in 1..n; n in 1..; a >= 0", [1, 2, 5, 1, 3])
+
+
+def test_a_spike_inside_a_formula():
+    spec = "normal(x|mu,1); p(mu) propto exp(-mu^2/200) + 10000*exp(-(mu-3)^2*1000000/2)"
+    assert module(spec).Prior().mean().mu == approx(1.5)  # the two terms have equal masses
+
+
+def test_a_bracket_ties_two_parameters():
+    prior = module("normal(x|a,b); p(a,b) propto exp(-a^2/2 - b - 3*b*[a>0])").Prior()
+    assert prior.probability_above("a", 0) == approx(1 / 4 / (1 + 1 / 4), abs=1e-5)
