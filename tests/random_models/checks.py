@@ -4,9 +4,9 @@ import time
 from dataclasses import replace
 
 import numpy as np
+from common import derive
 from scipy import stats
 
-import conjsym
 from random_models.cases import case_of
 from random_models.reference import Reference
 
@@ -14,7 +14,7 @@ LEVELS = np.array([0.025, 0.5, 0.975])
 
 
 def posterior_of(case, rows=slice(None)):
-    derivation = conjsym.derive(case.spec)
+    derivation = derive(case.spec)
     if derivation.prior is None:
         assert derivation.verdict == "undecided", derivation.verdict
         raise ValueError(derivation.reason)

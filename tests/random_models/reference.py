@@ -55,6 +55,7 @@ class Reference:
             )
             for x, low, p in ends
         ]
+        reached = -np.inf
         for _ in range(45):
             for axis in order:
                 trials = self._around(axis, point[axis])
@@ -62,6 +63,9 @@ class Reference:
                 if self.lows[axis] == 0:
                     heights += np.log(trials) + np.log1p(-trials / self.parameters[axis].high)
                 point[axis] = trials[heights.argmax()] if len(trials) else point[axis]
+            before, reached = reached, self.height(*point)
+            if abs(reached - before) < 1e-6:
+                break
         return point
 
     def _edges(self, axis, starts):
