@@ -339,7 +339,7 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
         """A difference that had log K among its terms, if rounding has left it some digits."""
         size = self.log_normalizer()
         if self._has_one_number:  # its own density is exact, but not that of the rows since
-            size = size - (self if before is None else before).log_normalizer()
+            size = size - (self if before is None or self._numerical else before).log_normalizer()
         rounding = 4e-16 * np.abs(size)
         if not everywhere(rounding < 1e-3) and np.any(rounding > 1e-3 + 1e-6 * np.abs(log_density)):
             raise ValueError(

@@ -123,6 +123,7 @@ def _refine(
         shares.append(share := error.sum(axis=0) / total)
         if len(shares) > 4:
             is_stalled = (share > 0.9 * shares[-4]) & (share > tolerance) & (share < 1e-3)
+            is_stalled &= error.max(axis=0) < 0.2 * share * total  # a pole's is in a few panels
             tolerance = np.where(is_stalled, 2 * share, tolerance)
         allowed = tolerance * total
         settled = ~(error.sum(axis=0) > allowed)
@@ -200,13 +201,13 @@ class Numerical(Distribution):
         )
         total = below[-1] + ends[1] / decays[1]
         total = np.where(hopeful & (doubt < 10 * allowed * total), total, np.nan)
+        # A panel that stands far above the survey's top has met a peak that the survey did not.
+        total = np.where(series[0].max(axis=0) > 1e6, np.nan, total)
         # At a pole, the mass between the nearest floats is out of reach.
         beside = entry_of(v, np.clip([best - 1, best + 1], 0, len(v) - 1))
-        x = from_line(beside, self.low, self.high)
-        unseen = (x[1] - x[0] < 1e-14 * np.abs(x[0])) * (
-            np.spacing(x[0]) / np.exp(log_chart_slope(x[0], self.low, self.high))
-        )
-        total = np.where(np.abs(unseen) > self.tolerance * total, np.nan, total)
+        x, unseen = from_line(beside, self.low, self.high), (beside[1] - beside[0]) / total
+        is_pole = (x[1] - x[0] < 1e-10 * np.abs(x[0])) & (unseen < 1e-3) & (not self.marks)
+        total = np.where(is_pole & (unseen > self.tolerance), np.nan, total)
         return _Fit(
             edges,
             series / total,

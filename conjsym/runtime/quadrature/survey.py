@@ -32,7 +32,8 @@ def survey(
     v = in_front(line, len(shape)) + np.zeros(shape)
     if known:
         v = np.sort(np.concatenate([v, [place + np.zeros(shape) for place in known]]), axis=0)
-    first, between = heights(v), in_front(np.linspace(0, 1, 14)[1:-1], len(shape) + 1)
+    # With uneven steps, two zooms that overlap share no point, which would hide one side of a peak.
+    first, between = heights(v), in_front(np.linspace(0, 1, 14)[1:-1] ** 1.07, len(shape) + 1)
     peaked = (i for i, h in enumerate(first) if i > 1 and np.shape(h) == v.shape)
     watched = [0, 1, *(i for i in peaked if _is_sharp_peak(first[i], 0.5).any())]
     tracks = [first[i] for i in watched]

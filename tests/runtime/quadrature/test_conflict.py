@@ -93,3 +93,9 @@ def test_a_spike_inside_a_formula():
 def test_a_bracket_ties_two_parameters():
     prior = module("normal(x|a,b); p(a,b) propto exp(-a^2/2 - b - 3*b*[a>0])").Prior()
     assert prior.probability_above("a", 0) == approx(1 / 4 / (1 + 1 / 4), abs=1e-5)
+
+
+def test_a_narrow_likelihood_beside_a_narrow_prior():
+    spec = "normal(x|mu,1e-06); mu ~ student_t(3,999.9999379799456,5.094987559962929e-05)"
+    posterior = fit(spec, [1000 + 5.444906e-07], weights=[12])
+    assert posterior.variance().mu == approx(1e-12 / 12, rel=1e-3, abs=0)
