@@ -112,7 +112,7 @@ class Marginals:
             name = self._helper(f"drawn_{scope.name(symbol)}", "Floats", lines, value)
             if rank_of(law.value):
                 return "Drawn", name
-            return "Sampled", name, *["jumps=True"] * law.jumps
+            return "Sampled", name, *["jumps=True"] * law.jumps, *["peaks=True"] * law.peaks
         assert isinstance(law, Averaged)
         variable, link = law.change.variable, chain.chain.link(law.change.variable)
         if (

@@ -10,6 +10,7 @@ from sympy import Add, Expr, Mul, S, Symbol, oo
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import ArrayFunction, Dimension, rank_of
 from conjsym.algebra.expand import log_of
+from conjsym.algebra.series import series_near_zero
 from conjsym.algebra.space import Space
 from conjsym.algebra.text import as_decimal, merge_constant_logs, reading_order, sides
 from conjsym.codegen.array_printer import array_source, lifted
@@ -196,6 +197,12 @@ class Printer:
             if not power.exp.is_number and self.space.positive(power.base):
                 exponent = self(power.exp * sp.log(power.base))
                 return f"{'-' * (e.args[0] == 1)}np.expm1({exponent})"
+        if series := series_near_zero(e):
+            test = f"abs({self(series.variable)}) < {self(series.reach)}"
+            return f"rt.where({test}, {self(series.polynomial)}, {self._term_by_term(e)})"
+        return self._term_by_term(e)
+
+    def _term_by_term(self, e: Expr) -> str:
         first, *rest = reading_order(e)
         text = self(first)
         for term in rest:

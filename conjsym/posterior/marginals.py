@@ -11,7 +11,7 @@ from sympy import Expr, S, Symbol
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import Inverse, has_arrays, size_of
 from conjsym.algebra.change import Change, Step, change_to
-from conjsym.algebra.expand import expand_logs, is_zero, log_of, terms_in
+from conjsym.algebra.expand import expand_logs, is_centred_square, is_zero, log_of, terms_in
 from conjsym.algebra.space import Domain
 from conjsym.errors import Undecidable
 from conjsym.integrals import array_families, families
@@ -62,6 +62,14 @@ class Sampled:
     @property
     def jumps(self) -> bool:
         return bool(self.value.has(fn.Bracket, sp.floor, sp.ceiling, sp.sign))
+
+    @property
+    def peaks(self) -> bool:
+        """Whether it may have a bump, as exp(-z^2) and 1/(1 + z^2) have."""
+        divisors = (p.base for p in self.value.atoms(sp.Pow) if p.exp.is_negative)
+        falling = sp.Tuple(*self.value.atoms(sp.exp, sp.sech), *(d for d in divisors if d.is_Add))
+        turns = any(map(is_centred_square, falling.atoms(sp.Pow)))
+        return turns or bool(falling.has(sp.Abs, sp.sech, sp.cosh))
 
 
 @dataclass(frozen=True)

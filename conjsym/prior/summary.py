@@ -11,6 +11,7 @@ from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import OneHot, Outer, Stacked, inner, rank_of, symbol_like
 from conjsym.algebra.change import change_to
 from conjsym.algebra.expand import factor, gather, rebuild
+from conjsym.algebra.series import series_near_zero
 from conjsym.algebra.space import Domain, Space
 from conjsym.factorization.neyman import Factorization, Term, factorize
 from conjsym.factorization.separation import separate
@@ -166,17 +167,21 @@ def may_cancel(summary: Summary, factorization: Factorization) -> bool:
         if u.has(*model.data) and not line.weight.has(*model.data)
     }
     centred = {sp.expand(f) for block in summary.moments for f, _ in block.sums()}
-    near_one = any(_is_near_one(term, factorization) for term in factorization.all_terms)
+    near_one = any(_origin_of(term, factorization) != 0 for term in factorization.all_terms)
     return bool(sums) and (near_one or not responses <= centred)
 
 
-def _is_near_one(term: Term, factorization: Factorization) -> bool:
-    """Such as exp(b*t), where the log-density holds only its difference from 1."""
-    model, exponent = factorization.model, term.statistic.as_base_exp()[1]
+def _origin_of(term: Term, factorization: Factorization) -> Expr:
+    """The 1 of exp(b*t) or cosh(x), where the log-density holds only the difference from it."""
+    model, statistic = factorization.model, term.statistic
     own, beside = (
         gather(e, model.parameters, model.space) for e in (term.natural, factorization.constant)
     )
-    return not exponent.is_number and all(beside.get(f) == -c for f, c in own.items())
+    origins = {-beside.get(f, S.Zero) / c for f, c in own.items()}
+    origin = origins.pop() if len(origins) == 1 else S.Zero
+    is_power = origin == 1 and not statistic.as_base_exp()[1].is_number
+    cancels = is_power or (origin.is_Rational and series_near_zero(statistic - origin))
+    return origin if cancels else S.Zero
 
 
 def summarize(factorization: Factorization, names: Names, steady: bool = False) -> Summary:
@@ -192,7 +197,7 @@ def summarize(factorization: Factorization, names: Names, steady: bool = False) 
         factorization = factorize(model, separate(model).products)
     naturals, constant = {}, factorization.constant
     for term in factorization.all_terms:
-        shift = int(steady and _is_near_one(term, factorization))
+        shift = _origin_of(term, factorization) if steady else 0
         naturals[term.statistic - shift] = term.natural
         constant += shift * term.natural
     naturals[S.One] = constant

@@ -61,9 +61,9 @@ class numerical(cached_property[_Law]):
                 return Members([getattr(member, fit.__name__) for member in prior._members])
             try:
                 return fit(prior)
-            except Improper:
+            except Improper as error:
                 if not prior.has_proper_start:
-                    raise
+                    raise Improper(f"{error}. Rows that are all but equal can cause this") from None
                 raise Inaccurate(
                     "this posterior is too narrow or too remote for floats, or else its likelihood "
                     "is unbounded, as when all rows are equal: centre or rescale the data"

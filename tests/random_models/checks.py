@@ -122,7 +122,9 @@ def has_right_density(case, posterior, reference):
     mode = list(posterior.mode())[: len(point)]
     if all(p.low < x < p.high for p, x in zip(case.parameters, mode, strict=True)):
         beside = [reference.height(*(x * (1 + k * 4e-16) for x in mode)) for k in (-1, 0, 1)]
-        assert max(beside) > reference.top - 0.01, f"the mode {mode} is not the highest point"
+        # The reference rounds its points to plain floats for SciPy's densities.
+        rounding = abs(case.log_prior(*np.nextafter(mode, np.inf)) - case.log_prior(*mode))
+        assert max(beside) > reference.top - 0.01 - rounding, f"{mode} is not the highest point"
 
 
 def weighs_a_new_row(case, query, reference, after):

@@ -85,6 +85,10 @@ class Reference:
             reach = max(abs(each[0] - end) for each in places[1:])
             if np.isfinite(end):
                 places.append([end, *(end + inward * reach * 0.4 ** np.arange(1, 45))])
+        if (
+            low == 0 and 0 < self.case.weights.sum() < 3
+        ):  # a funnel's peak tells nothing of its bulk
+            places.append([max(starts), *(max(starts) * 2.0 ** np.arange(-40, 12))])
         if p.kind == "location" and 0 < self.case.weights.sum() < 3:  # a funnel, around one row
             x = np.longdouble(p.truth)
             for _ in range(40):

@@ -206,3 +206,37 @@ def test_rows_can_be_left_out_of_a_tight_line():
             squares = np.polyfit(t[:left], y[:left], 1, full=True)[1][0]
             assert rest.residual_ss_y == approx(squares, rel=1e-5)
     assert rest.count == 0
+
+
+@pytest.mark.parametrize(
+    ("slope", "hazard", "exactly"),
+    [
+        ("sinh(x)", "cosh(x) - 1", lambda x: mpmath.cosh(x) - 1),
+        ("(exp(x) - 1)", "exp(x) - 1 - x", lambda x: mpmath.exp(x) - 1 - x),
+        ("x/(1 + x)", "x - log(1 + x)", lambda x: x - mpmath.log(1 + x)),
+        ("x/sqrt(1 + x^2)", "sqrt(1 + x^2) - 1", lambda x: mpmath.sqrt(1 + x**2) - 1),
+        ("(cosh(x) - 1)", "sinh(x) - x", lambda x: mpmath.sinh(x) - x),
+    ],
+)
+def test_a_statistic_whose_terms_cancel_near_zero(slope, hazard, exactly):
+    spec = f"p(x|b) = b*{slope}*exp(-b*({hazard})); x > 0; b > 0"
+    for x in (1e-9, 1e-5, 0.0099, 0.0101, 0.5):
+        with mpmath.workdps(60):
+            wanted = float(exactly(mpmath.mpf(x)))
+        assert fit(spec, [x, x]).rate == approx(2 * wanted, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("bump", "area"),
+    [("exp(-(lam-2)^2*1e8)", math.sqrt(math.pi) / 1e4), ("exp(-abs(lam-2)*1e4)", 2e-4)],
+)
+def test_a_quantity_that_is_a_narrow_bump(bump, area):
+    prior = module(f"poisson(x|lam); let z = {bump}").Prior(shape=2, rate=1)
+    error = math.sqrt(prior.variance().z / 400_000)
+    assert prior.mean().z == approx(area * stats.gamma.pdf(2, 2), abs=4 * error)
+    assert 0 < error < 2e-5
+
+
+def test_the_mode_of_a_funnel_is_its_tip():
+    spec = "normal(x|mu,s); mu ~ normal(1e9, 1e7); s ~ half_normal(1e5)"
+    assert fit(spec, 1.00016e9).mode() == approx((1.00016e9, 0), rel=1e-12, abs=0)

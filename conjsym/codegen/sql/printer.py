@@ -7,6 +7,7 @@ import sympy as sp
 from sympy import Expr
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.series import series_near_zero
 from conjsym.algebra.text import text
 from conjsym.codegen.names import python_names
 from conjsym.prior.conjugate import ConjugatePrior
@@ -73,7 +74,11 @@ class SqlPrinter:
             return series
         parts = [self(part) for part in e.args]
         if e.is_Add:
-            return f"({' + '.join(parts)})"
+            total = f"({' + '.join(parts)})"
+            if small := series_near_zero(e):
+                test = f"ABS({self(small.variable)}) < {self(small.reach)}"
+                return f"CASE WHEN {test} THEN {self(small.polynomial)} ELSE {total} END"
+            return total
         if e.is_Pow:
             return f"POWER({parts[0]}, {parts[1]})"
         if isinstance(e, sp.exp) and self.dialect == "postgres":  # where underflow is an error

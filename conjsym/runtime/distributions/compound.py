@@ -89,6 +89,14 @@ class CompoundCounts(Compound, Discrete):
     """The same, of a whole number."""
 
 
+def _confirmed(found: Real, draws: Real) -> Real:
+    """A quadrature's mean, or that of the draws where they have met what it missed."""
+    mean, error = draws.mean(axis=0), draws.std(axis=0) / len(draws) ** 0.5
+    is_dwarfed = (draws.min(axis=0) >= 0) & (mean > 1e3 * found)  # by Markov's inequality
+    missed = is_dwarfed | (np.abs(found - mean) > 4 * error)
+    return where(missed & np.isfinite(found), mean, found)
+
+
 @dataclass
 class Sampled(Distribution):
     """Any function of the parameters.
@@ -99,6 +107,7 @@ class Sampled(Distribution):
 
     value: Callable[[Pick], Real]
     jumps: bool = False  # then no quadrature converges, and the moments come from the draws too
+    peaks: bool = False  # then a quadrature may step over one, so the draws check it
     has_atoms = True
 
     @cached_property
@@ -133,13 +142,15 @@ class Sampled(Distribution):
         found = expect(self.value, np.ndim(self._centre()))
         if np.isnan(found).any():
             with_values(self._draws)
-        return found
+        return _confirmed(found, self._draws) if self.peaks else found
 
     def var(self) -> Real:
         mean = self.mean()
         if self.jumps:
             return self._draws.var(axis=0)
         spread = expect(lambda pick: (self.value(pick) - mean) ** 2, np.ndim(mean))
+        if self.peaks:
+            spread = _confirmed(spread, (self._draws - mean) ** 2)
         return where(np.isfinite(mean), spread, np.abs(mean))
 
     def _by_entry(self) -> None:

@@ -109,8 +109,9 @@ class Distribution:
 
     def var(self) -> Floats:
         mean = self.mean()
-        spread = expect(lambda pick: (pick(self) - mean) ** 2, np.ndim(mean))
-        return where(np.isfinite(mean), spread, np.abs(mean))
+        floor = (1e-10 * mean) ** 2  # no rule can settle a spread that is mostly rounding
+        spread = expect(lambda pick: (pick(self) - mean) ** 2 + floor, np.ndim(mean))
+        return where(np.isfinite(mean), np.maximum(spread - floor, 0), np.abs(mean))
 
     def std(self) -> Floats:
         return np.sqrt(self.var())

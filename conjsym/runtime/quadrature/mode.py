@@ -51,10 +51,13 @@ def search_mode(
         simplex = best + np.vstack([np.zeros(len(best)), step * np.eye(len(best))])
         options = {"initial_simplex": simplex, "xatol": 1e-14, "fatol": np.inf, "maxiter": 5000}
         best = scipy.optimize.minimize(cost, best, method="Nelder-Mead", options=options).x
-    # A coordinate that has gone far, and would lose nothing by going on, is at its bound.
-    onward = np.sign(best - centre) * (np.abs(best - centre) > 18)
+    # A coordinate that has gone far, and would lose nothing by going on, is at its bound. So is
+    # one that has gone down a funnel, until floats could no longer follow the others.
+    is_in_funnel = cost(best + 1e-14 * (1 + np.abs(best))) > cost(best) + 1
+    onward = np.sign(best - centre) * (np.abs(best - centre) > (6 if is_in_funnel else 18))
     stays = [
-        not way.any() or np.inf > cost(best + way) > cost(best) + 1e-6 for way in np.diag(onward)
+        not way.any() or np.inf > cost(best + way) > cost(best) + 1e-6 + 1e3 * is_in_funnel
+        for way in np.diag(onward)
     ]
     return place(np.where(stays, best, onward * np.inf))
 
