@@ -6,6 +6,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from types import ModuleType
@@ -45,7 +46,7 @@ class Derivation(Findings):
     @property
     def _in_plain_sums(self) -> "Derivation":
         prior = self.prior and self.prior.in_plain_sums
-        return Derivation(self.spec, self.model, prior) if prior else self
+        return replace(self, prior=prior) if prior else self
 
     def document(
         self,
@@ -105,15 +106,18 @@ class Derivation(Findings):
     def _written(self, standalone: bool) -> str:
         from conjsym.codegen.module import module_source  # a report need not wait for Jinja
 
-        if self.prior is None:
+        if not (self.prior or self.hierarchy):
             raise NoModuleError(
                 f"there is no module, since the verdict is {self.verdict}. {self.reason}"
             )
         try:
             with limits.time_limit():
-                return module_source(self.prior, standalone)
+                return module_source(self, standalone)
         except (Exception, limits.OutOfTime) as error:
-            raise NoModuleError(f"the module could not be written: {_doubt(error)}") from None
+            doubt = _doubt(error)
+        if self.prior and self.hierarchy:  # the conjugate prior stands without the conditionals
+            return replace(self, hierarchy=None)._written(standalone)
+        raise NoModuleError(f"the module could not be written: {doubt}")
 
     def sql(
         self,
@@ -168,20 +172,46 @@ def derive(spec: str) -> Derivation:
     """
     if not isinstance(spec, str):
         raise TypeError(f"a model is text, not {type(spec).__name__}")
-    reached = Derivation(spec)
     try:
-        with limits.time_limit():
-            for reached in _stages(spec):  # noqa: B007
-                pass
+        return _with_hierarchy(*_by_statistics(spec))
     except SpecError as error:
         error.text = spec
         raise
     except EmptyRegion:
         raise SpecError("the conditions leave no possible value") from None
+
+
+def _by_statistics(spec: str) -> tuple[Derivation, FactorGraph | None]:
+    reached, graph = Derivation(spec), None
+    try:
+        with limits.time_limit():
+            graph = read_graph(spec)
+            for reached in () if graph.has_levels else _stages(graph):  # noqa: B007
+                pass
+    except (SpecError, EmptyRegion):
+        raise
     except (Exception, limits.OutOfTime) as error:
         doubt = _doubt(error)
-        return reached if reached.obstruction else Derivation(spec, reached.model, doubt=doubt)
-    return reached
+        reached = reached if reached.obstruction else replace(reached, doubt=doubt)
+    return reached, graph
+
+
+def _with_hierarchy(reached: Derivation, graph: FactorGraph | None) -> Derivation:
+    """One parameter with a statistic needs no conditionals: they would repeat its posterior."""
+    if not graph or not graph.has_all_priors or (reached.prior and len(graph.parameters) == 1):
+        return reached
+    from conjsym.hierarchy.analysis import hierarchy_of  # others need not wait for NetworkX
+    from conjsym.language.statements import network_of
+
+    try:
+        with limits.time_limit():
+            return replace(reached, hierarchy=hierarchy_of(network_of(graph)))
+    except (Exception, limits.OutOfTime) as error:
+        is_of_input = isinstance(error, SpecError | EmptyRegion)
+        if is_of_input and graph.has_levels:
+            raise
+        doubt = str(getattr(error, "message", error)) if is_of_input else _doubt(error)
+        return replace(reached, doubt=reached.doubt or doubt)
 
 
 def _doubt(error: BaseException) -> str:
@@ -197,10 +227,9 @@ def _doubt(error: BaseException) -> str:
     return f"conjsym met a bug of its own ({fault}). Please report it, with this model"
 
 
-def _stages(spec: str) -> Iterator[Derivation]:
+def _stages(graph: FactorGraph) -> Iterator[Derivation]:
     """Each stage's result, so that what is known survives if a later one runs out of time."""
-    graph = read_graph(spec)
-    model = model_of(graph)
+    spec, model = graph.text, model_of(graph)
     yield Derivation(spec, model)
     outcome = prior_or_obstruction(model)
     if not isinstance(outcome, Obstruction):

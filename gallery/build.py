@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from entries import ENTRIES, GROUPS, Entry
+from entries import ENTRIES, GROUPS, HIERARCHIES, Entry
 
 import conjsym
 from conjsym import pictures
 from conjsym.derivation import Derivation
 from conjsym.report.document import Inline
 from conjsym.report.formats.templated import inline_markdown
-from conjsym.report.notation.laws import law
+from conjsym.report.notation.laws import in_words, law
 from conjsym.report.notation.prior import PriorNotation
 from conjsym.report.own_prior import base_call
 from conjsym.report.steps.prior import textbook_law
@@ -52,9 +52,10 @@ def page(entry: Entry) -> str:
     derivation = derived(entry.spec)
     _, _, working = derivation.report("markdown", steps=True).partition("\n\n")
     links = "[Gallery](../README.md)"
-    if has_module(derivation):
+    if derivation.prior or derivation.hierarchy:
         links += f" · [Generated module](../modules/{entry.name}.py)"
-    parts = [f"# {entry.title}", links, entry.note, working.rstrip()]
+    graph = f"![The model's graph](../pictures/{entry.name}.png)" * (entry in HIERARCHIES)
+    parts = [f"# {entry.title}", links, entry.note, graph, working.rstrip()]
     if entry.rows:
         known = "".join(f", with `{name} = {value}`" for name, value in entry.known.items())
         first = (
@@ -68,10 +69,6 @@ def page(entry: Entry) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def has_module(derivation: Derivation) -> bool:
-    return derivation.verdict in ("exponential_family", "moving_support")
-
-
 def cells(derivation: Derivation) -> list[str]:
     """The statistic, the prior and the update."""
     document = derivation.document()
@@ -79,11 +76,10 @@ def cells(derivation: Derivation) -> list[str]:
     def listed(parts: Iterable[Inline]) -> str:
         return "<br>".join(inline_markdown(document, part) for part in parts)
 
-    if not has_module(derivation):
+    if not derivation.prior:
         remedies = [f"`known {', '.join(map(str, known))}`" for known in derivation.remedies]
         prior = f"only with {' or '.join(remedies)}" if remedies else "none"
         return ["none of fixed size" if derivation.obstruction else "undecided", prior, ""]
-    assert derivation.prior is not None
     notation = PriorNotation(derivation.prior, letters=True)
     statistics = listed(
         statistic if kind == "sum" else notation.over_rows(kind, statistic)
@@ -108,9 +104,27 @@ def cells(derivation: Derivation) -> list[str]:
     return [statistics, listed(laws), listed([*notation.updates(), *where])]
 
 
+def hierarchy_row(entry: Entry) -> str:
+    facts = derived(entry.spec).to_dict()
+    laws = (
+        f"`{name}`: {in_words(law['family']) or 'no name'}"
+        for name, law in facts["conditionals"].items()
+    )
+    gone, left = (
+        ", ".join(f"`{name}`" for name in facts[key]) for key in ("integrated_out", "remaining")
+    )
+    return f"| [{entry.title}](pages/{entry.name}.md) | {'<br>'.join(laws)} | {gone} | {left} |"
+
+
 def index() -> str:
     lines = [INTRODUCTION, "## Case studies\n"]
     lines += [f"- [{_title(study)}](pages/{study.stem}.md)" for study in STUDIES]
+    lines += [
+        "\n## Hierarchies\n",
+        "| Model | Full conditionals | Integrated out | Left |",
+        "|---|---|---|---|",
+    ]
+    lines += map(hierarchy_row, HIERARCHIES)
     for heading, entries in GROUPS.items():
         lines += [f"\n## {heading}\n", "| Likelihood | S | Prior | Update |", "|---|---|---|---|"]
         for entry in entries:
@@ -140,14 +154,15 @@ def study_page(study: Path) -> str:
         docstring.partition("\n")[2].strip(),
         f"```python\n{code.strip()}\n```",
         f"```text\n{run_study(study)[1]}```",
-        f"![The posterior and the predictive](../pictures/{study.stem}.png)",
+        f"![The posterior](../pictures/{study.stem}.png)",
     ]
     return "\n\n".join(parts) + "\n"
 
 
 def files_of(entry: Entry) -> dict[Path, str]:
     files = {HERE / "pages" / f"{entry.name}.md": page(entry)}
-    if has_module(derivation := derived(entry.spec)):
+    derivation = derived(entry.spec)
+    if derivation.prior or derivation.hierarchy:
         files[HERE / "modules" / f"{entry.name}.py"] = derivation.source()
     return files
 
@@ -156,11 +171,14 @@ def texts() -> dict[Path, str]:
     """Every generated text file."""
     files = {HERE / "README.md": index()}
     files |= {HERE / "pages" / f"{study.stem}.md": study_page(study) for study in STUDIES}
-    return files | {path: text for entry in ENTRIES for path, text in files_of(entry).items()}
+    for entry in (*ENTRIES, *HIERARCHIES):
+        files |= files_of(entry)
+    return files
 
 
 def picture_paths() -> dict[str, Path]:
     names = [e.name for e in ENTRIES if e.rows] + [study.stem for study in STUDIES] + ["steps"]
+    names += [entry.name for entry in HIERARCHIES]
     return {name: HERE / "pictures" / f"{name}.png" for name in names}
 
 
@@ -208,6 +226,8 @@ def main() -> None:
     save(pictures.diagram(derived("poisson(x | lam)")), paths["steps"])
     for study in STUDIES:
         save(run_study(study)[0]["figure"], paths[study.stem])
+    for entry in HIERARCHIES:
+        save(pictures.graph(derived(entry.spec)), paths[entry.name])
     for entry in ENTRIES:
         if entry.rows:
             save(picture(entry), paths[entry.name])

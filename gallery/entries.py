@@ -170,6 +170,46 @@ GROUPS: dict[str, list[Entry]] = {
               "w*normal(x | 0, 1) + (1-w)*normal(x | 3, 1); 0 < w < 1"),
     ],
 }
+
+HIERARCHIES = [
+    Entry("pumps", "Pump failures",
+          "y[i] ~ poisson(lam[i]*t[i])\nlam[i] ~ gamma(a, b)\n"
+          "a ~ exponential(1)\nb ~ gamma(0.1, 1)",
+          "Each pump has a failure rate of its own, and has run for a time of its own."),
+    Entry("schools", "Meta-analysis",
+          "y[j] ~ normal(theta[j], s[j])\ntheta[j] ~ normal(mu, tau)\n"
+          "mu ~ normal(0, 5)\ntau ~ cauchy(0, 5)",
+          "Each study reports an effect and its standard error."),
+    Entry("beta_binomial", "Rates that vary",
+          "k[i] ~ binomial(n[i], p[i])\np[i] ~ beta(m*c, (1-m)*c)\n"
+          "m ~ uniform(0, 1)\nc ~ pareto(1, 1.5)"),
+    Entry("semi_conjugate", "The semi-conjugate normal",
+          "normal(y | mu, var=sigma2)\nmu ~ normal(m, s)\nsigma2 ~ inverse_gamma(a, b)",
+          "The priors are independent, so each is conjugate only given the other parameter."),
+    Entry("variance_components", "Variance components",
+          "y[i] ~ normal(theta[g[i]], var=w)\ntheta[j] ~ normal(mu, var=b)\nmu ~ normal(0, 10000)\n"
+          "w ~ inverse_gamma(2, 2000)\nb ~ inverse_gamma(2, 2000)"),
+    Entry("random_intercepts", "Regression with random intercepts",
+          "y[i] ~ normal(u[g[i]] + dot(x[i], beta), sigma)\nu[j] ~ normal(0, tau)\n"
+          "beta ~ multi_normal(m, C)\nsigma ~ half_normal(100)\ntau ~ half_normal(100)"),
+    Entry("crossed_effects", "Crossed effects",
+          "y[i] ~ normal(mu + a[r[i]] + b[c[i]], s)\na[j] ~ normal(0, s_a)\nb[k] ~ normal(0, s_b)\n"
+          "mu ~ normal(0, 100)\ns ~ half_normal(5)\ns_a ~ half_normal(5)\ns_b ~ half_normal(5)"),
+    Entry("normal_mixture", "A mixture of normals",
+          "y[i] ~ normal(mu[z[i]], precision=tau[z[i]])\nz[i] ~ categorical(w)\nw ~ dirichlet(1)\n"
+          "mu[k] ~ normal(0, 100)\ntau[k] ~ gamma(2, 2)"),
+    Entry("robust_errors", "Student's t as a scale mixture",
+          "y[i] ~ normal(mu, precision=tau*w[i])\nw[i] ~ gamma(2, 2)\n"
+          "mu ~ normal(0, 100)\ntau ~ gamma(1, 10)"),
+    Entry("change_point", "A change point",
+          "y[i] ~ poisson(a*[t[i] <= k] + b*[t[i] > k])\na ~ gamma(2, 1)\nb ~ gamma(2, 1)\n"
+          "k in 1..111\np(k) propto 1"),
+    Entry("weibull_shape", "Weibull with unknown shape, and censoring",
+          "weibull(t | k, s); event d\nk ~ lognormal(1, 1)\np(s) propto 1/s"),
+    Entry("logistic_effects", "Logistic random effects",
+          "k[i] ~ binomial(n[i], logit=theta[g[i]])\ntheta[j] ~ normal(mu, tau)\n"
+          "mu ~ normal(0, 3)\ntau ~ half_normal(2)"),
+]
 # fmt: on
 
 ENTRIES = [entry for group in GROUPS.values() for entry in group]

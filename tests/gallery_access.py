@@ -8,8 +8,9 @@ import pytest
 sys.path.insert(0, str(Path(__file__).parents[1] / "gallery"))
 
 import build
-from entries import ENTRIES
+from entries import ENTRIES, HIERARCHIES
 
-__all__ = ["ENTRIES", "build", "each_entry"]
+__all__ = ["ENTRIES", "HIERARCHIES", "build", "each_entry", "each_page"]
 
 each_entry = pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
+each_page = pytest.mark.parametrize("entry", [*ENTRIES, *HIERARCHIES], ids=lambda entry: entry.name)

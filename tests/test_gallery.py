@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 import pytest
-from gallery_access import ENTRIES, build, each_entry
+from gallery_access import ENTRIES, HIERARCHIES, build, each_page
 from scipy import optimize, stats
 
 STALE = "stale: run python gallery/build.py"
@@ -16,7 +16,7 @@ def is_current(path, text):
     return path.exists() and path.read_text("utf-8") == text
 
 
-@each_entry
+@each_page
 def test_page_and_module_are_current(entry):
     stale = [
         path.name for path, text in build.files_of(entry).items() if not is_current(path, text)
@@ -31,7 +31,7 @@ def test_index_is_current():
 
 def test_nothing_is_missing_or_left_over():
     studies = [build.HERE / "pages" / f"{study.stem}.md" for study in build.STUDIES]
-    files = [path for entry in ENTRIES for path in build.files_of(entry)]
+    files = [path for entry in (*ENTRIES, *HIERARCHIES) for path in build.files_of(entry)]
     wanted = [*studies, *files, *build.picture_paths().values()]
     assert len(set(wanted)) == len(wanted), "two entries share a name"
     assert not build.strays(wanted), STALE
@@ -102,6 +102,27 @@ def test_batting():
     # The evidence is nearly flat in the prior's size, so rounding limits how well that is found.
     assert np.log(a / b) == pytest.approx(best.x[0], abs=1e-5)
     assert a + b == pytest.approx(np.exp(best.x[1]), rel=1e-3)
+
+
+def test_eight_schools():
+    found = study("eight_schools")
+    y, s, tau = np.array(found["effects"]), np.array(found["errors"]), np.arange(0.005, 400, 0.01)
+    # Given tau, all is normal: Gelman and others, Bayesian Data Analysis, section 5.4.
+    weights = 1 / (s[:, None] ** 2 + tau**2)
+    mu = y @ weights / weights.sum(axis=0)
+    density = np.sqrt(weights.prod(axis=0) / weights.sum(axis=0))
+    density *= np.exp(-(weights * (y[:, None] - mu) ** 2).sum(axis=0) / 2)
+    means = (y[:, None] + (mu - y[:, None]) * s[:, None] ** 2 * weights) @ density / density.sum()
+    assert found["posterior"].mean().theta == pytest.approx(means, abs=1e-3)
+
+
+def test_sleep_study():
+    found = study("sleep_study")
+    slopes, mean = found["own_slopes"], found["posterior"].mean()
+    # In a balanced design the mean slope is the mean of the subjects' own, but for the wide prior.
+    assert mean.b0 == pytest.approx(slopes.mean(), abs=0.05)
+    assert 0.5 < mean.b.std() / slopes.std() < 1
+    assert found["errors"]["pooled in part"] < found["errors"]["each alone"]
 
 
 def test_cherry_trees():

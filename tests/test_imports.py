@@ -19,7 +19,7 @@ LAYERS = [
     {"language"},
     {"factorization", "refutation"},
     {"prior"},
-    {"posterior", "verdict"},
+    {"posterior", "verdict", "hierarchy"},
     {"report"},
     {"codegen"},
     {"choosing"},

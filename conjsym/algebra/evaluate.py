@@ -50,6 +50,7 @@ _FORMULAS: dict[Any, Any] = {
     fn.Least: lambda c, *z: min(z),
     fn.Exprel: lambda c, z: c.expm1(z) / z if z else 1,
     fn.VastPower: lambda c, base, exponent: c.power(base, exponent),
+    fn.LogRising: lambda c, a, k: c.loggamma(a + k) - c.loggamma(a),
     fn.Excess: lambda c, total, part: total - part,
     fn.Ratio: lambda c, a, b: a / b if b else 0,
     fn.NormalProbability: lambda c, a, b: (

@@ -116,6 +116,12 @@ class LogGamma(sp.Function):
         return sp.polygamma(0, self.args[0], evaluate=False)
 
 
+class LogRising(sp.Function):
+    """loggamma(a + k) - loggamma(a), which does not cancel where a is large."""
+
+    is_extended_real = True
+
+
 class BesselI(sp.Function):
     """The modified Bessel function of the first kind: order, argument."""
 

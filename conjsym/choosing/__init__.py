@@ -38,7 +38,7 @@ class Chooser:
             raise ValueError(
                 "hyperparameters are chosen only for models without vectors or matrices"
             )
-        held = {python_names(model).get(s, s.name): s for s in prior.held}
+        held = {python_names(model.symbols).get(s, s.name): s for s in prior.held}
         own = {symbol for each in model.priors for symbol in each.symbols}
         # Beside a prior's own symbols, the statistics are no part of the family.
         family = prior.fields if prior.textbook or not model.priors else ()

@@ -87,6 +87,9 @@ def add_options(derive: argparse.ArgumentParser) -> None:
         help="rename symbols: S=T,phi=A,shape=alpha",
     )
     teaching.add_argument(
+        "--graph", type=Path, metavar="FILE", help="a picture of a hierarchy, with its plates"
+    )
+    teaching.add_argument(
         "--fragment", action="store_true", help="LaTeX for \\input, with no preamble"
     )
     query = derive.add_argument_group("SQL")
@@ -98,6 +101,8 @@ def add_options(derive: argparse.ArgumentParser) -> None:
 def _derive(options: argparse.Namespace) -> int:
     from conjsym.derivation import derive
 
+    if options.graph and options.check:
+        raise ValueError("--check writes nothing, so it cannot go with --graph")
     chosen = options.format or _format_of(options.output, options.standalone)
     if options.standalone and chosen != "python":
         raise ValueError("--standalone goes with --format python, or with -o and a .py file")
@@ -107,6 +112,10 @@ def _derive(options: argparse.Namespace) -> int:
         raise ValueError(f"{options.output} holds the model: choose another name for -o")
     derivation = derive(options.spec if options.file is None else read_text(options.file))
     status = STATUS[derivation.verdict]
+    if options.graph:
+        from conjsym.pictures import graph
+
+        graph(derivation).savefig(options.graph)
     try:
         text = _render(derivation, chosen, options)
     except NoModuleError as error:
@@ -115,6 +124,7 @@ def _derive(options: argparse.Namespace) -> int:
             f"conjsym: no {'query' if chosen == 'sql' else 'module'} was written", file=sys.stderr
         )
         return status or STATUS["undecided"]
+    status = 0 if chosen == "python" else status
     if options.output is None:
         sys.stdout.write(text)
     elif options.check:

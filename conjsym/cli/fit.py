@@ -69,18 +69,21 @@ def _require_other_file(target: Path, data_files: list[str]) -> None:
 
 def _fit(options: argparse.Namespace) -> int:
     from conjsym.derivation import derive
-    from conjsym.fitting.command import fit
+    from conjsym.fitting import command
     from conjsym.fitting.options import Options
     from conjsym.fitting.reading.sources import Layout
 
     derivation = derive(options.spec)
-    if derivation.prior is None:
+    if not (derivation.prior or derivation.hierarchy):
         print(derivation, file=sys.stderr)
         return STATUS[derivation.verdict]
     if options.save and options.save.exists():
         _require_other_file(options.save, options.files)
     words = [word for word in options.prior if "=" not in word or Path(word).is_file()]
     values = [value for value in options.prior if value not in words] + (options.known or [])
+    fit = command.fit
+    if not derivation.prior:
+        from conjsym.fitting.hierarchical import fit
     outcome = fit(
         derivation,
         Options(

@@ -7,7 +7,13 @@ from typing import Any
 
 STALE = 1
 BAD_INPUT = 2
-STATUS = {"exponential_family": 0, "moving_support": 0, "no_statistic": 3, "undecided": 4}
+STATUS = {
+    "exponential_family": 0,
+    "moving_support": 0,
+    "hierarchical": 0,
+    "no_statistic": 3,
+    "undecided": 4,
+}
 
 
 def assignments(given: list[str] | None, option: str) -> dict[str, list[str]]:

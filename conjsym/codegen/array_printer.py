@@ -16,6 +16,7 @@ _CALLS = {
     arrays.LogDet: "rt.log_det",
     arrays.Inverse: "np.linalg.inv",
     arrays.Identity: "np.eye",
+    arrays.OneHot: "rt.one_hot",
     arrays.Outer: "rt.outer",
     arrays.Direction: "rt.direction_of",
     arrays.LogMultiGamma: "rt.log_multigamma",

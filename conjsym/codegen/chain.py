@@ -6,9 +6,10 @@ from typing import Any
 from sympy import Expr, Symbol
 
 from conjsym.codegen import laws
+from conjsym.codegen.conditions import conjunction
 from conjsym.codegen.outline import Function
 from conjsym.codegen.printer import terms_of
-from conjsym.codegen.scope import Scope, conjunction
+from conjsym.codegen.scope import Scope
 from conjsym.integrals.match import Match
 from conjsym.posterior.marginals import parents
 from conjsym.prior.centring import centred

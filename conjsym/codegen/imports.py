@@ -70,7 +70,9 @@ class Imports:
 
     def statements(self, also: Iterable[Import] = ()) -> list[str]:
         """As isort has them: the standard library, an empty line, and then the rest."""
-        wanted = {*also, Import("numpy.typing", "ArrayLike", "ArrayLike")}
+        wanted = set(also)
+        if "ArrayLike" in self.code:
+            wanted.add(Import("numpy.typing", "ArrayLike", "ArrayLike"))
         for module, names in self._origins.items():
             for name, spelling in names.items() if module not in ("runtime", "here") else ():
                 wanted.add(Import(*(_PACKAGES[name] if module == "" else (module, name)), spelling))

@@ -20,7 +20,6 @@ _OPTIONS = {
     "rng": "rt.Seed = None",
     "trials": "int",
     "data": "Statistics",
-    "name": "str",
 }
 
 
@@ -122,9 +121,6 @@ def prior_stubs(scope: Scope, fields: Sequence[str], methods: Sequence[str]) -> 
         _stub(scope, "log_evidence", "Floats", *columns, *_WEIGHTS_AND_GROUPS),
         _stub(scope, "logpdf", "Floats", *scope.each_name(model.written.parameters)),
     ]
-    if knowns:
-        given = [_Option("name"), *columns, _Option("weights")]
-        stubs.append(_stub(scope, "grid_posterior", "rt.Distribution", *given))
     if not model.distribution:
         return stubs
     flag = [

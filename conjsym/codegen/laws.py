@@ -64,11 +64,11 @@ def mapped(call: Any, steps: Sequence[Step]) -> Any:
     """The law after some monotone steps, in the simplest terms."""
     for step in steps:
         inner = call[0] if isinstance(call, tuple) else ""
-        if (
-            step.kind == "power"
-            and inner in ("Gamma", "InverseGamma")
-            and step.scale.could_extract_minus_sign()
-        ):
+        is_gamma = step.kind == "power" and inner in ("Gamma", "InverseGamma")
+        if is_gamma and (power := _undone_by(step.scale, call[2])):
+            unit = power.base ** (power.exp * step.scale * (-1 if inner == "Gamma" else 1))
+            call = ".affine", mapped((inner, call[1], call[2] / power), [step]), S.Zero, unit
+        elif is_gamma and step.scale.could_extract_minus_sign():
             other = "InverseGamma" if inner == "Gamma" else "Gamma"
             call = _power((other, *call[1:]), -step.scale)
         elif step.kind == "power" and inner == ".power":
@@ -86,6 +86,12 @@ def mapped(call: Any, steps: Sequence[Step]) -> Any:
         else:
             call = ".affine", call, step.shift, step.scale
     return call
+
+
+def _undone_by(exponent: Expr, scale: Expr) -> Expr | None:
+    """A factor such as s^k under the power 1/k. It is kept out, since it may overflow."""
+    powers = (f for f in sp.Mul.make_args(scale) if f.is_Pow and f.base.is_positive)
+    return next((f for f in powers if f.exp.free_symbols and (f.exp * exponent).is_number), None)
 
 
 def _power(call: Any, exponent: Expr) -> Any:

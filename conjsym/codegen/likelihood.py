@@ -8,8 +8,9 @@ import sympy as sp
 from conjsym.algebra.arrays import rank_of
 from conjsym.algebra.text import condition_text
 from conjsym.codegen import laws
+from conjsym.codegen.conditions import Check, checks_of, membership
 from conjsym.codegen.outline import Class, Function, dict_of, tuple_of_names
-from conjsym.codegen.scope import Check, Scope
+from conjsym.codegen.scope import Scope
 from conjsym.errors import Undecidable
 from conjsym.posterior.sampling import row_laws
 from conjsym.prior.attainable import row_domains, vanishing_terms
@@ -72,8 +73,8 @@ def _attributes(scope: Scope, has_named_predictive: bool) -> Iterator[str]:
 
 def support_checks(scope: Scope) -> list[Check]:
     model, show = scope.model, scope.show
-    checks = scope.membership(row_domains(model), show)
-    checks += scope.checks((c for c in model.row_space.conditions if c.has(*model.columns)), show)
+    checks = membership(row_domains(model), show, scope.labels)
+    checks += checks_of((c for c in model.row_space.conditions if c.has(*model.columns)), show)
     for gap in model.gaps:
         ways_out = [bracket.opposite for bracket in sp.Mul.make_args(gap)]
         tests = [show.condition(bracket) for bracket in ways_out]
@@ -92,8 +93,11 @@ def _conditions(scope: Scope) -> Iterator[Function]:
     knowns = model.space.only(scope.prior.knowns)
     for name, checks in {
         "support": support_checks(scope),
-        "covariate_domains": scope.membership(covariates, show) if model.distribution else [],
-        "known_domains": scope.membership(knowns, show) + scope.checks(knowns.conditions, show),
+        "covariate_domains": membership(covariates, show, scope.labels)
+        if model.distribution
+        else [],
+        "known_domains": membership(knowns, show, scope.labels)
+        + checks_of(knowns.conditions, show),
     }.items():
         if checks:
             uses = sp.Tuple(*(check.uses for check in checks))

@@ -4,13 +4,16 @@ import json
 import re
 import shlex
 import textwrap
+from collections.abc import Sequence
 
 from conjsym.codegen.chain import ChainSource
 from conjsym.codegen.fingerprint import fingerprint
+from conjsym.codegen.hierarchy import hierarchy_classes
 from conjsym.codegen.imports import Imports
 from conjsym.codegen.keywords import covariates_class
 from conjsym.codegen.likelihood import likelihood_class
-from conjsym.codegen.outline import Class, Module
+from conjsym.codegen.outline import Class, Function, Module
+from conjsym.codegen.plates import PlatedScope
 from conjsym.codegen.posterior import named_predictive
 from conjsym.codegen.prior import prior_class
 from conjsym.codegen.scope import Scope
@@ -18,8 +21,8 @@ from conjsym.codegen.standalone import bundle
 from conjsym.codegen.statistics import statistics_class
 from conjsym.codegen.wrapping import WIDTH, wrap
 from conjsym.language.syntax import canonical
-from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.report.environment import environment
+from conjsym.report.findings import Findings
 from conjsym.report.formats import plain
 from conjsym.report.header import header_of
 
@@ -27,21 +30,24 @@ from conjsym.report.header import header_of
 RUNTIME_VERSION = 1
 
 
-def module_source(prior: ConjugatePrior, standalone: bool = False) -> str:
-    scope = Scope(prior.for_module)
-    code = environment().get_template("module.py.j2").render(module=_outline(scope))
-    imports = Imports(code, set(scope.names.values()), standalone)
+def module_source(findings: Findings, standalone: bool = False) -> str:
+    scope = Scope(findings.prior.for_module) if findings.prior else None
+    plated = PlatedScope(findings.hierarchy) if findings.hierarchy else None
+    module = _outline(findings, scope, plated)
+    code = environment().get_template("module.py.j2").render(module=module)
+    names = {name for each in (scope, plated) if each for name in each.names.values()}
+    imports = Imports(code, names, standalone)
     needed, definitions = bundle(imports.from_runtime) if standalone else ([], "")
     runtime = f"# From here to MODEL is conjsym's runtime.\n\n{definitions}\n\n\n" * standalone
     aliases = "".join(f"{line}\n" for line in imports.aliases)
     body = wrap(imports.code)
     # A symbol may hide a name of the runtime, which is then defined already, or one of the module.
-    body = aliases + body if standalone and "Row" not in scope.names.values() else body + aliases
+    body = aliases + body if standalone and "Row" not in names else body + aliases
     lint = "# The names are the model's own symbols.\n# ruff: noqa: E741\n\n"
     return "".join(
         [
-            f'"""{_docstring(scope, standalone)}\n"""\n\n',
-            lint * bool({"l", "O", "I"} & set(scope.names.values())),
+            f'"""{_docstring(findings, scope, standalone)}\n"""\n\n',
+            lint * bool({"l", "O", "I"} & names),
             "from __future__ import annotations\n\n",
             wrap("\n".join(imports.statements(needed))) + "\n",
             runtime + body,
@@ -49,28 +55,38 @@ def module_source(prior: ConjugatePrior, standalone: bool = False) -> str:
     )
 
 
-def _outline(scope: Scope) -> Module:
-    chain, model = ChainSource(scope), scope.model
-    predictive = named_predictive(chain)
-    likelihood = likelihood_class(scope, predictive is not None)
-    methods = [method.name for method in likelihood.methods]
-    prior, functions = prior_class(chain, predictive, methods)
-    quantities = scope.each_name([*model.written.parameters, *model.lets])
-    doc = f"One entry for each parameter{' and each `let` quantity' * bool(model.lets)}."
-    classes = [
+def _outline(findings: Findings, scope: Scope | None, plated: PlatedScope | None) -> Module:
+    text = json.dumps(canonical(findings.spec), ensure_ascii=False)
+    opening = f"MODEL = rt.Model({text}, version={RUNTIME_VERSION}"
+    classes, closing = [], []
+    functions: Sequence[Function] = ()
+    if plated:
+        network, spelt = plated.network, plated.python
+        quantities = [spelt(v.name) for v in network.having("unknown", "let")]
+        row = [spelt(v.name) for v in network.having("observed")]
+        has_row, has_lets = len(row) > 1, bool(network.lets)
+        classes += hierarchy_classes(plated)
+        closing += [f"{name} = Posterior.hierarchy.{name}" for name in ("conditional", "gibbs")]
+    if scope:
+        chain, model = ChainSource(scope), scope.model
+        predictive = named_predictive(chain)
+        likelihood = likelihood_class(scope, predictive is not None)
+        methods = [method.name for method in likelihood.methods]
+        prior, functions = prior_class(chain, predictive, methods)
+        quantities = scope.each_name([*model.written.parameters, *model.lets])
+        has_row, has_lets = "draw" in methods, bool(model.lets)
+        row = scope.each_name(model.data)
+        classes[:0] = [*covariates_class(scope), likelihood, statistics_class(scope), prior]
+        closing.insert(0, "statistics = Statistics.of")
+        opening += f', fingerprint="{fingerprint(scope)}"'
+    doc = f"One entry for each parameter{' and each `let` quantity' * has_lets}."
+    records = [
         Class("Parameters", "NamedTuple, Generic[rt.Entry]", doc, _entries(quantities, "rt.Entry"))
     ]
-    if "draw" in methods:
+    if has_row or (plated and len(row) > 1):
         doc = "One entry for each observed symbol."
-        classes.append(
-            Class("Row", "NamedTuple", doc, _entries(scope.each_name(model.data), "Floats"))
-        )
-    classes += [*covariates_class(scope), likelihood, statistics_class(scope), prior]
-    text = json.dumps(canonical(model.text), ensure_ascii=False)
-    opening = (
-        f'MODEL = rt.Model({text}, version={RUNTIME_VERSION}, fingerprint="{fingerprint(scope)}")'
-    )
-    return Module([opening], functions, classes, ["statistics = Statistics.of"])
+        records.append(Class("Row", "NamedTuple", doc, _entries(row, "Floats")))
+    return Module([f"{opening})"], functions, records + classes, closing)
 
 
 def _entries(names: list[str], annotation: str) -> list[str]:
@@ -80,9 +96,9 @@ def _entries(names: list[str], annotation: str) -> list[str]:
     ]
 
 
-def _docstring(scope: Scope, standalone: bool) -> str:
+def _docstring(findings: Findings, scope: Scope | None, standalone: bool) -> str:
     """The model is given without its comments and spacing, so the command gives the same bytes."""
-    text = canonical(scope.model.text).replace(";", "; ")
+    text = canonical(findings.spec).replace(";", "; ")
     # The language reads on past a line's end after these signs.
     lines, room = [""], WIDTH - 36 - 13 * standalone
     for piece in re.split(r"(?<=[;,+*])(?![*])", text):
@@ -92,7 +108,10 @@ def _docstring(scope: Scope, standalone: bool) -> str:
     model = "\n  ".join(line.strip() for line in lines if line)
     command = f"conjsym derive --format python{' --standalone' * standalone} {shlex.quote(model)}"
     words = (
-        plain.render(header_of(scope.prior, scope.designs), width=WIDTH - 4)
+        plain.render(
+            header_of(findings, scope.prior if scope else None, scope.designs if scope else {}),
+            width=WIDTH - 4,
+        )
         + "\nGenerated by conjsym. To change it, change the model in\n"
         + textwrap.indent(command, "  ")
     )

@@ -1,16 +1,14 @@
 """The user's symbols as Python names. Where one collides with a name of ours, ours yields."""
 
 import keyword
-from collections.abc import Container
+from collections.abc import Collection, Container
 
 from sympy import Symbol
-
-from conjsym.language.model import Model
 
 # A known constant with one of these names is an attribute with an underscore after it.
 RESERVED = {
     *("update", "absorb", "logpdf", "marginal", "mean", "variance", "mode", "interval", "sample"),
-    *("predictive", "predictive_logpdf", "predictive_sample", "log_evidence", "grid_posterior"),
+    *("predictive", "predictive_logpdf", "predictive_sample", "log_evidence"),
     *("log_normalizer", "log_normalizer_error", "weights", "forget", "concatenate", "of"),
     *("save", "load", "to_json", "from_json", "from_statistics", "from_observations"),
     *("probability_above", "probability_greater", "expected_loss", "attainable", "propriety"),
@@ -27,9 +25,8 @@ def yielding(name: str, taken: Container[str]) -> str:
     return name
 
 
-def python_names(model: Model) -> dict[Symbol, str]:
+def python_names(symbols: Collection[Symbol]) -> dict[Symbol, str]:
     """Each symbol's keyword in the module."""
-    symbols = [*model.space, *model.lets]
     taken, names = {symbol.name for symbol in symbols}, {}
     for symbol in symbols:
         # A named tuple's field cannot start with an underscore.

@@ -44,6 +44,7 @@ _FUNCTIONS = {
     fn.Exprel: "scipy.special.exprel",
     fn.LogMixture: "rt.log_mixture",
     sp.polygamma: "scipy.special.polygamma",
+    fn.LogRising: "rt.log_rising",
     fn.Ratio: "rt.ratio",
     fn.Excess: "rt.excess",
 }

@@ -8,6 +8,7 @@ from sympy import Symbol
 from conjsym.algebra.expand import gather, rebuild
 from conjsym.algebra.space import Domain
 from conjsym.codegen.chain import ChainSource
+from conjsym.codegen.conditions import checks_of, conjunction, membership
 from conjsym.codegen.keywords import prior_stubs
 from conjsym.codegen.outline import Class, Function, dict_of
 from conjsym.codegen.posterior import (
@@ -17,7 +18,7 @@ from conjsym.codegen.posterior import (
     predicts_from_nodes,
     returning,
 )
-from conjsym.codegen.scope import Scope, conjunction
+from conjsym.codegen.scope import Scope
 from conjsym.codegen.updates import blend_method, update_methods
 from conjsym.integrals import array_families
 from conjsym.posterior.forgetting import textbook_blend
@@ -120,7 +121,7 @@ def _propriety(scope: Scope) -> Iterator[Function]:
     whole = {
         field: Domain(integer=True) for field in prior.fields if field.is_integer and prior.textbook
     }
-    if checks := scope.checks(prior.chain.conditions, show) + scope.membership(whole, show):
+    if checks := checks_of(prior.chain.conditions, show) + membership(whole, show, scope.labels):
         yield scope.method(
             "propriety", [], "rt.Conditions", [*scope.setup(prior.chain.conditions), *checks]
         )
@@ -146,7 +147,7 @@ def _log_kernel(chain: ChainSource, terms: str) -> Function:
     scope, show, prior = chain.scope, chain.show, chain.scope.prior
     domains = {p: d for block in prior.chain.blocks for p, d in block.domains.items()}
     domains |= {link.variable: link.domain for link in prior.chain.links}
-    kernel, checks = prior.integrand.log_kernel, scope.membership(domains, show)
+    kernel, checks = prior.integrand.log_kernel, membership(domains, show, scope.labels)
     gathered = gather(kernel, scope.model.parameters, scope.space).items()
     height = show(rebuild({f: _shortest(c) for f, c in gathered}))
     if terms and (block := chain.whole_block):

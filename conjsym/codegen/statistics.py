@@ -8,9 +8,10 @@ from sympy import Expr, Symbol
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import OneHot, Outer, rank_of, scalar_and_array
 from conjsym.algebra.text import condition_text
+from conjsym.codegen.conditions import Check
 from conjsym.codegen.keywords import statistics_stubs
 from conjsym.codegen.outline import Class, Function, tuple_of_names
-from conjsym.codegen.scope import Check, Scope
+from conjsym.codegen.scope import Scope
 from conjsym.prior.attainable import inequalities
 from conjsym.prior.summary import Scatter
 

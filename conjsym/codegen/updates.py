@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from sympy import Add, Expr, Symbol
 
 from conjsym.algebra.expand import is_zero
+from conjsym.codegen.conditions import checks_of
 from conjsym.codegen.outline import Function, dict_of
 from conjsym.codegen.printer import Printer
 from conjsym.codegen.scope import Scope
@@ -43,7 +44,7 @@ def update_methods(scope: Scope, textbook: Textbook) -> Iterator[Function]:
     doc = f"The likelihood of some rows, over {base}."
     yield Function("initial", [data, *own], "rt.Named", body, doc, "staticmethod")
     needs = scope.prior.degroot.conditions
-    if checks := scope.checks(needs, show):
+    if checks := checks_of(needs, show):
         body = [*scope.setup(needs, show), *map(str, checks)]
         yield Function("enough", [data, *own], "rt.Conditions", body, decorator="staticmethod")
 

@@ -23,7 +23,8 @@ def wrap(source: str) -> str:
     lines, in_docstring = [], False
     for line in source.splitlines():
         quotes = line.count('"""')
-        fixed = in_docstring or quotes or len(line) <= WIDTH
+        # A list of imports is opened up wherever a linter's default width would want that.
+        fixed = in_docstring or quotes or len(line) <= (88 if line.startswith("from ") else WIDTH)
         lines += [line] if fixed else _statement(line.lstrip(), line[: -len(line.lstrip())])
         in_docstring ^= quotes == 1
     return "\n".join(lines) + "\n"

@@ -1,6 +1,5 @@
 """One run of `conjsym fit`."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from conjsym.fitting import posteriors, saved, tables
 from conjsym.fitting.account import account_of
 from conjsym.fitting.batches import batch_of, is_batch
 from conjsym.fitting.names import held_values, keywords
-from conjsym.fitting.options import Options
+from conjsym.fitting.options import Options, Outcome
 from conjsym.fitting.origin import IMPROPER_BASES, Origin
 from conjsym.fitting.reading.database import connect
 from conjsym.fitting.reading.files import Reader
@@ -20,13 +19,6 @@ from conjsym.fitting.request import Reading, Request, headers_by_symbol
 from conjsym.fitting.start import Start
 from conjsym.fitting.summaries import summaries
 from conjsym.language.model import Model
-
-
-@dataclass(frozen=True)
-class Outcome:
-    report: str
-    account: list[str]  # how the data was read
-    saved: str | None
 
 
 def fit(derivation: Derivation, options: Options) -> Outcome:
@@ -99,12 +91,12 @@ def _from_totals(origin: Origin, options: Options) -> tuple[Reading, posteriors.
 def _from_files(origin: Origin, options: Options) -> tuple[Reading, posteriors.Fit, Any]:
     model = origin.conjugate.model
     request = Request(
-        model,
-        headers_by_symbol(model, options.columns),
+        headers_by_symbol(model.columns, options.columns),
         options.by,
         options.weights,
         options.layout.decimal,
         options.skip_bad,
+        model,
         options.labels,
     )
     wants_evidence = options.format == "json" and origin.word not in IMPROPER_BASES

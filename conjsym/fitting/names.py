@@ -10,7 +10,7 @@ from conjsym.prior.conjugate import ConjugatePrior
 
 
 def keywords(prior: ConjugatePrior, symbols: Iterable[Symbol]) -> dict[Symbol, str]:
-    plain = python_names(prior.model)
+    plain = python_names(prior.model.symbols)
     return {symbol: plain.get(symbol, symbol.name) for symbol in symbols}
 
 

@@ -1,4 +1,4 @@
-"""What the user asks of a fit."""
+"""What the user asks of a fit, and gets."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -37,3 +37,10 @@ class Options:
             raise ValueError("--plot draws one posterior, so it cannot go with --by")
         if len(set(self.labels)) < len(self.labels):
             raise ValueError("--labels names a category twice")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    report: str
+    account: list[str]  # how the data was read
+    saved: str | None = None

@@ -70,14 +70,32 @@ class Results:
 
 
 def as_text(results: Results, account: Sequence[str]) -> str:
+    header = [
+        *results.by,
+        "rows",
+        "parameter",
+        "mean",
+        "sd",
+        *tails(results.level),
+        "credibility",
+        "",
+    ]
+    words = {*range(len(results.by)), len(results.by) + 1, len(header) - 1}
+    return aligned(account, [header, *results.lines(str, "{:.4g}".format)], words)
+
+
+def tails(level: float) -> tuple[str, str]:
+    return f"{50 * (1 - level):g}%", f"{50 * (1 + level):g}%"
+
+
+def aligned(account: Sequence[str], lines: Sequence[Sequence[str]], words: set[int]) -> str:
+    """The columns of `words` stand to the left. One with only a header is left out."""
+
     def on_one_line(text: str) -> str:
         return text if text.isprintable() else printable(text).replace("\n", " ")
 
-    tail = f"{50 * (1 - results.level):g}%", f"{50 * (1 + results.level):g}%"
-    header = [*results.by, "rows", "parameter", "mean", "sd", *tail, "credibility", ""]
-    words = {*range(len(results.by)), len(results.by) + 1, len(header) - 1}
     columns = []
-    for i, column in enumerate(zip(header, *results.lines(str, "{:.4g}".format), strict=True)):
+    for i, column in enumerate(zip(*lines, strict=True)):
         if any(column[1:]):
             cells = [*map(on_one_line, column)] if i in words else column
             width, justify = max(map(len, cells)), str.ljust if i in words else str.rjust
@@ -90,11 +108,14 @@ def as_csv(results: Results) -> str:
     def as_plain_text(key: str) -> str:
         return f"'{key}" if _NOT_PLAINLY_TEXT.search(key) else key
 
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
     by = (as_plain_text(header) if header[:1] in "=+-@" else header for header in results.by)
-    writer.writerow([*by, "rows", "parameter", "mean", "sd", "low", "high", "credibility", "note"])
-    writer.writerows(results.lines(as_plain_text, repr))
+    header = [*by, "rows", "parameter", "mean", "sd", "low", "high", "credibility", "note"]
+    return csv_text([header, *results.lines(as_plain_text, repr)])
+
+
+def csv_text(lines: Sequence[Sequence[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(lines)
     return text.getvalue()
 
 
@@ -136,6 +157,10 @@ def _by_member(nested: Any) -> Iterator[Any]:
     if isinstance(nested, Mapping):
         members = zip(*map(_by_member, nested.values()), strict=True)
         return (dict(zip(nested, values, strict=True)) for values in members)
-    numbers = np.asarray(nested, float)
-    # JSON has no inf or nan: a moment that does not exist is null.
-    return iter(np.where(np.isfinite(numbers), numbers, np.array(None)).tolist())
+    return iter(for_json(nested))
+
+
+def for_json(values: Any) -> Any:
+    """JSON has no inf or nan: a moment that does not exist is null."""
+    numbers = np.asarray(values, float)
+    return np.where(np.isfinite(numbers), numbers, np.array(None)).tolist()

@@ -21,8 +21,10 @@ from conjsym.language.expressions import (
     symbol,
 )
 from conjsym.language.graph import Factor, FactorGraph, Form
+from conjsym.language.indices import without_indices
+from conjsym.language.levels import has_levels, priors_among
 from conjsym.language.named import Use, read_use
-from conjsym.language.prior_clauses import is_prior, read_prior_clause, require_acyclic
+from conjsym.language.prior_clauses import read_prior_clause, require_acyclic
 from conjsym.language.roles import assign_roles
 from conjsym.language.syntax import Node, parse
 
@@ -39,13 +41,17 @@ def read_graph(text: str) -> FactorGraph:
     graph = _Clauses(text).graph
     assign_roles(graph)
     require_acyclic(graph.priors)
+    if graph.indices.indexed:
+        from conjsym.language.plating import plating_of  # only indices need wait for NetworkX
+
+        plating_of(graph)
     return graph
 
 
 class _Clauses:
     def __init__(self, text: str) -> None:
-        clauses = parse(text)
-        self.graph = graph = FactorGraph(text)
+        clauses, indices = without_indices(parse(text))
+        self.graph = graph = FactorGraph(text, indices=indices)
         self._uses: list[Use] = []  # of the clause that is being read
         self._whole: list[Symbol] = []  # the ends of ranges, which are integers too
         bases = [c.parts[1] for c in clauses if c.kind == "follows" and c.parts[1].kind == "name"]
@@ -56,6 +62,9 @@ class _Clauses:
         for name in names:
             if name.text not in self._bound:
                 graph.variables.setdefault(symbol(name.text), name.span)
+        for mention in (m for mentions in indices.mentions.values() for m in mentions):
+            for index in mention.place.path:
+                graph.variables.setdefault(symbol(index), mention.node.span)
         if len(graph.variables) > limits.SYMBOLS:
             raise SpecError(f"the model has more than the limit of {limits.SYMBOLS} symbols")
         likelihoods = [c for c in clauses if c.kind in ("bare", "follows", "equals", "propto")]
@@ -68,9 +77,11 @@ class _Clauses:
         for clause in clauses:
             if clause not in likelihoods:
                 readers[clause.kind](clause, *clause.parts)
-        priors = [clause for clause in likelihoods if is_prior(clause, likelihoods)]
+        priors = priors_among(likelihoods, indices)
+        graph.has_levels = has_levels(likelihoods, priors, indices)
         likelihoods = [clause for clause in likelihoods if clause not in priors]
         if not likelihoods:
+            require_acyclic([read_prior_clause(clause, self._bound) for clause in priors])
             raise SpecError(
                 "the model has no likelihood", clauses[0].span if clauses else None, _EXAMPLE
             )
@@ -151,7 +162,7 @@ class _Clauses:
             raise keyword.fail(
                 f"there is no declaration {keyword.text!r}",
                 suggestion(role, _ROLES + _ARRAYS)
-                or f"The declarations are {listing(list(_ROLES + _ARRAYS))}.",
+                or f"The declarations are {listing([*_ROLES, 'observed', *_ARRAYS])}.",
             )
         for name in names.parts:
             self.graph.variables.setdefault(symbol(name.text), name.span)

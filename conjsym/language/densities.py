@@ -17,6 +17,12 @@ class Argument:
     formula: str = ""
     may_vanish: bool = False  # at 0 the formula is a point mass, as for a count with no exposure
 
+    @property
+    def word(self) -> str:
+        """What a report calls it."""
+        meaning = self.meaning.removeprefix("the ")
+        return meaning if meaning.isalpha() else self.name
+
 
 @dataclass(frozen=True)
 class Density:

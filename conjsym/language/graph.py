@@ -8,6 +8,7 @@ from sympy import Expr, Symbol
 
 from conjsym.algebra.space import Domain
 from conjsym.errors import Span, SpecError
+from conjsym.language.indices import Indices
 from conjsym.language.named import Use
 from conjsym.language.syntax import Node
 
@@ -48,6 +49,12 @@ class FactorGraph:
     conditions: dict[Expr, Node] = field(default_factory=dict)
     lets: dict[Symbol, Expr] = field(default_factory=dict)
     listed: list[Symbol] | None = None  # right of the bar, where the formula has a head
+    indices: Indices = field(default_factory=Indices)  # which the formulas are without
+    has_levels: bool = False
+
+    @property
+    def names(self) -> set[str]:
+        return {symbol.name for symbol in self.variables}
 
     @property
     def likelihoods(self) -> list[Factor]:
@@ -90,8 +97,15 @@ class FactorGraph:
 
     @property
     def parameters(self) -> list[Symbol]:
-        unknown = self.in_likelihood - {*self.data, *self.roles, *self.lets}
+        unknown = self.in_likelihood.union(*(prior.subjects for prior in self.priors))
+        unknown -= {*self.data, *self.roles, *self.lets}
         return [variable for variable in self.variables if variable in unknown]
+
+    @property
+    def has_all_priors(self) -> bool:
+        """Whether every unknown has a prior that is a density or a formula."""
+        stated = {subject for prior in self.priors if not prior.base for subject in prior.subjects}
+        return stated.issuperset(self.parameters)
 
     def hyperparameters(self, prior: PriorFactor) -> list[Symbol]:
         """The variables of a prior that the likelihood does not hold."""

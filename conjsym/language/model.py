@@ -97,6 +97,10 @@ class Model:
         return given >= set(self.parameters)
 
     @property
+    def symbols(self) -> list[Symbol]:
+        return [*self.space, *self.lets]
+
+    @property
     def columns(self) -> tuple[Symbol, ...]:
         return self.observed + self.covariates
 

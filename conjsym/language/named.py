@@ -44,9 +44,13 @@ class Use:
             for argument in (b.argument for b in self.bindings if b.argument.replaces):
                 values[argument.replaces] = Reader(values).read(_tree(argument.formula))
             reader = DensityReader(values)
-            return reader.read(_tree(self.density.formula)) * reader.read(
-                _tree(self.density.support or "1")
+            formula = reader.read(_tree(self.density.formula))
+            # A number stands for a vector of equal entries, as in dirichlet(1).
+            formula = formula.replace(
+                lambda e: isinstance(e, arrays.Summed) and e.args[0].is_number,
+                lambda total: arrays.Size(self.subject) * total.args[0],
             )
+            return formula * reader.read(_tree(self.density.support or "1"))
         except SpecError as error:
             message = f"with these arguments, {error.message.replace('this', 'the density', 1)}"
             raise self.node.fail(message.replace("density number", "density")) from None

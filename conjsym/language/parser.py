@@ -49,14 +49,16 @@ def model_of(graph: FactorGraph) -> Model:
     declared = list(graph.conditions)
     plain = [c for c in required + support + declared if not c.has(ArrayFunction)]
     twins = domains.with_assumptions(domains.solve(graph, kinds, plain), found, graph.parameters)
-    model = _Assembly(graph, twins, Space({twins[s]: kind for s, kind in kinds.items()}))
+    model = Assembly(graph, twins, Space({twins[s]: kind for s, kind in kinds.items()}))
     implied = [model.final(c) for c in required + support]
     for each in (formula, *(prior.formula for prior in graph.priors)):
         shapes.require_number(model.final(each), graph)
     return model.finish(model.final(formula), implied, [model.final(c) for c in declared])
 
 
-class _Assembly:
+class Assembly:
+    """`twins` are the symbols again, with their signs and shapes."""
+
     def __init__(self, graph: FactorGraph, twins: dict[Symbol, Symbol], kinds: Space) -> None:
         self.graph, self.twins, self.kinds = graph, twins, kinds
         self.data = tuple(twins[s] for s in graph.data)

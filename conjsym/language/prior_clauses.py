@@ -37,6 +37,13 @@ def _unknowns(clause: Node) -> set[str]:
     return names
 
 
+def subjects_of(clause: Node) -> set[str]:
+    subjects = {node.text for _, nodes, _ in _parts(clause) for node in nodes}
+    head = clause.parts[0]
+    is_listed = clause.kind == "follows" or (clause.kind != "bare" and head.kind == "call")
+    return {node.text for node in _listed_in_head(clause)} if is_listed else subjects
+
+
 def is_prior(clause: Node, clauses: list[Node]) -> bool:
     others = [other for other in clauses if other is not clause]
     head = clause.parts[0]
@@ -45,7 +52,7 @@ def is_prior(clause: Node, clauses: list[Node]) -> bool:
     if not others:
         return False
     if clause.kind in ("equals", "propto") and head.kind == "call" and not is_density_call(head):
-        return any(_unknowns(other) for other in others)
+        return any(_unknowns(other) or other.kind == "bare" for other in others)
     subjects = {node.text for _, nodes, _ in _parts(clause) for node in nodes}
     if subjects & set().union(*map(_unknowns, others)):
         return True

@@ -11,6 +11,10 @@ from conjsym.language.named import Binding
 
 def assign_roles(graph: FactorGraph) -> None:
     """Fill in the roles that go without saying, and check all of them."""
+    if graph.has_levels:
+        _assign_in_hierarchy(graph)
+        return
+    _assign_columns(graph)
     bindings = [binding for use in graph.uses for binding in use.bindings]
     used = graph.in_likelihood
     sizes = [binding for binding in bindings if binding.argument.kind == "size"]
@@ -29,6 +33,50 @@ def assign_roles(graph: FactorGraph) -> None:
     _check_lets(graph)
 
 
+def _assign_in_hierarchy(graph: FactorGraph) -> None:
+    """Whatever has no statement is given with the data."""
+    stated = [subject for factor in graph.factors for subject in factor.subjects]
+    for factor in graph.factors:
+        for each in factor.subjects:
+            if stated.count(each) > 1:
+                last = [other for other in graph.factors if each in other.subjects][-1]
+                raise last.node.fail(f"{each} has two statements", "Keep one of them.")
+            if role := graph.roles.get(each):
+                raise graph.fail(each, f"{each} has a statement, so it cannot be declared {role}")
+            if getattr(factor, "base", ""):
+                raise factor.node.fail(
+                    "a base measure is for a model of one level",
+                    "Give a density, or a formula with `propto`.",
+                )
+    statements = [factor.node for factor in graph.factors]
+    used = set().union(*map(graph.indices.names_in, statements))
+    in_priors = set().union(*(graph.indices.names_in(prior.node) for prior in graph.priors))
+    rows = [f.node for f in graph.likelihoods if f.subjects[0].name not in graph.indices.indexed]
+    columns = set().union(*map(graph.indices.names_in, rows)) - in_priors
+    for each in (s for s in graph.variables if s not in stated and s not in graph.lets):
+        is_column = each.name in graph.indices.indexed | columns
+        role = graph.roles.setdefault(each, "covariate" if is_column else "known")
+        ties = [*(c for c in graph.conditions if len(c.free_symbols) > 1), *graph.lets.values()]
+        if role not in ("censored", "event") and each.name not in used:
+            if not any(e.has(each) for e in ties):
+                hint = suggestion(each.name, sorted(used)) or "Remove it, or use it."
+                raise graph.fail(each, f"{each} appears in no statement", hint)
+
+
+def _assign_columns(graph: FactorGraph) -> None:
+    """At one level, a symbol with the rows' index is a covariate."""
+    for mention in (m for mentions in graph.indices.mentions.values() for m in mentions):
+        each = symbol(mention.place.variable)
+        if mention.place.path:
+            raise mention.node.fail(
+                f"{each} differs by group, but has no statement",
+                f"Give it a prior, as in {each}[j] ~ normal(0, 10). If it is known, give it for "
+                f"each row, as {each}[{mention.place.plate}].",
+            )
+        if mention.place.plate and each not in graph.data and each not in graph.lets:
+            graph.roles.setdefault(each, "covariate")
+
+
 def _nothing_unknown(graph: FactorGraph, sizes: list[Binding]) -> SpecError:
     if any(binding.value.has(*graph.having("covariate")) for binding in sizes):
         return sizes[0].node.fail(
@@ -45,6 +93,9 @@ def _nothing_unknown(graph: FactorGraph, sizes: list[Binding]) -> SpecError:
 
 def _check_lets(graph: FactorGraph) -> None:
     allowed = {*graph.parameters, *graph.having("known")}
+    # One with an index only shortens the density, in which it has been written out.
+    for name in [s for s in graph.lets if s.name in graph.indices.indexed]:
+        del graph.lets[name], graph.variables[name]
     for name, value in graph.lets.items():
         if not value.has(*graph.parameters) or value.free_symbols - allowed:
             raise graph.fail(

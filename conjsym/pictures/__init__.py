@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
     from conjsym.derivation import Derivation
 
-__all__ = ["diagram", "plot"]
+__all__ = ["diagram", "graph", "plot", "shrinkage"]
 
 
 def plot(prior: Any, /, **columns: Any) -> "Figure":
@@ -29,6 +29,28 @@ def diagram(derivation: "Derivation") -> "Figure":
     from conjsym.pictures.outline import draw
 
     return draw(derivation.document(steps=True))
+
+
+def graph(derivation: "Derivation") -> "Figure":
+    """A hierarchy, with an arrow from each parent and a box for each plate."""
+    _require_matplotlib()
+    from conjsym.pictures.plates import draw
+
+    if derivation.hierarchy is None:
+        raise ValueError("a graph needs a hierarchy, or several unknowns that all have priors")
+    return draw(derivation.hierarchy.network)
+
+
+def shrinkage(posterior: Any, /, labels: Any = None, **raw: Any) -> "Figure":
+    """A generated Posterior: each group's mean and 95% interval, or else each unknown's draws.
+
+    A keyword names an unknown, and gives each group's estimate from its own rows alone. An arrow
+    then shows how far the others pull it. `labels` has the groups' names, by plate.
+    """
+    _require_matplotlib()
+    from conjsym.pictures.groups import draw
+
+    return draw(posterior, raw, labels or posterior.labels)
 
 
 def _require_matplotlib() -> None:

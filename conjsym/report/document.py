@@ -105,7 +105,7 @@ class Relation:
     """Sides joined by one sign.
 
     "=" claims an identity, ":=" defines its left side, "=0" states an equation to solve, and
-    "≈" holds to the digits shown. The others are "~" and "->".
+    "≈" holds to the digits shown. The others are "~", "->" and "propto".
     """
 
     sign: str

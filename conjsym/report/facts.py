@@ -21,6 +21,12 @@ def facts_of(findings: Findings) -> dict[str, Any]:
     )
     if prior:
         facts |= _prior_facts(PriorNotation(prior))
+    if findings.hierarchy:
+        from conjsym.report.hierarchy.summary import hierarchy_facts, network_facts
+
+        facts |= ({} if model else network_facts(findings.hierarchy)) | hierarchy_facts(
+            findings.hierarchy
+        )
     return facts | {
         "closed_under_sampling": prior.closed_under_sampling if prior else None,
         "reason": findings.reason,

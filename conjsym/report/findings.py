@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from sympy import Symbol
 
@@ -13,7 +13,12 @@ from conjsym.report import refutations
 from conjsym.report.document import Document, Section
 from conjsym.report.formats import plain
 
-Verdict = Literal["exponential_family", "moving_support", "no_statistic", "undecided"]
+if TYPE_CHECKING:
+    from conjsym.hierarchy.analysis import Hierarchy
+
+Verdict = Literal[
+    "exponential_family", "moving_support", "hierarchical", "no_statistic", "undecided"
+]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -25,11 +30,14 @@ class Findings:
     # After a refutation: the prior that declaring some parameters known would give.
     remedies: dict[tuple[Symbol, ...], ConjugatePrior] = field(default_factory=dict)
     doubt: str = ""
+    hierarchy: "Hierarchy | None" = None  # where every unknown has a prior
 
     @property
     def verdict(self) -> Verdict:
         if self.prior is not None:
             return "moving_support" if self.prior.factorization.extremes else "exponential_family"
+        if self.hierarchy and self.hierarchy.network.has_levels:
+            return "hierarchical"
         return "no_statistic" if self.obstruction else "undecided"
 
     @property
@@ -37,10 +45,15 @@ class Findings:
         """Why there is no prior: the argument with its witness, or how far the analysis got."""
         if self.obstruction:
             return "".join(map(plain.inline_text, refutations.argument(self.obstruction).parts))
-        return f"{self.doubt[0].upper()}{self.doubt[1:]}." if self.doubt else None
+        return (
+            f"{self.doubt[0].upper()}{self.doubt[1:]}." if self.doubt and not self.prior else None
+        )
 
     def document_of(self, sections: Sequence[Section], numbered: bool = False) -> Document:
         title = "Deriving a conjugate prior" if self.prior else "Is there a conjugate prior?"
-        symbols = (*self.model.space, *self.model.lets) if self.model else ()
+        symbols = self.model.symbols if self.model else []
+        if self.hierarchy and not self.model:
+            title = "Deriving the full conditionals"
+            symbols = [variable.symbol for variable in self.hierarchy.network.variables.values()]
         columns = self.model.columns if self.model else ()
-        return Document(title, self.spec, tuple(sections), numbered, symbols, columns)
+        return Document(title, self.spec, tuple(sections), numbered, tuple(symbols), columns)

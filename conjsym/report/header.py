@@ -7,14 +7,29 @@ from sympy import Expr, Symbol
 from conjsym.algebra import functions as fn
 from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.report.document import Block, Call, Document, InOrder, Relation, Section, define, shows
+from conjsym.report.findings import Findings
 from conjsym.report.notation.laws import law
 from conjsym.report.notation.prior import PriorNotation
 from conjsym.report.prose import joined, say
 from conjsym.report.summary import stacking, textbook_update
 
 
-def header_of(prior: ConjugatePrior, short: Mapping[Expr, Symbol]) -> Document:
+def header_of(
+    findings: Findings, prior: ConjugatePrior | None, short: Mapping[Expr, Symbol]
+) -> Document:
     """`short` has the module's names for long expressions."""
+    sections = _prior_and_posterior(prior, short) if prior else []
+    if findings.hierarchy and not prior:
+        from conjsym.report.hierarchy import summary  # it needs NetworkX
+        from conjsym.report.hierarchy.notation import PlateNotation
+
+        notation = PlateNotation(findings.hierarchy)
+        sections.append(summary.conditionals_section(notation, with_reasons=False))
+        sections.append(summary.posterior_section(notation, with_formula=False))
+    return findings.document_of(sections)
+
+
+def _prior_and_posterior(prior: ConjugatePrior, short: Mapping[Expr, Symbol]) -> list[Section]:
     notation, model = PriorNotation(prior), prior.model
     before: list[Block] = [*stacking(model)]
     if prior.textbook:
@@ -29,11 +44,10 @@ def header_of(prior: ConjugatePrior, short: Mapping[Expr, Symbol]) -> Document:
         )
         before.append(say("where {K} makes the total 1.", K=notation["K"]))
         after = _merging(notation)
-    sections = (
+    return [
         Section("The prior", tuple(before)),
         Section(f"The posterior, after {notation['m']} more observations", tuple(after)),
-    )
-    return Document("", model.text, sections, False, tuple(model.space), model.columns)
+    ]
 
 
 def _merging(notation: PriorNotation) -> list[Block]:

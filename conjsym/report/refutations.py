@@ -5,12 +5,14 @@ from collections.abc import Mapping
 import sympy as sp
 from sympy import Symbol
 
+from conjsym.language.model import Model
 from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.refutation.arguments import Obstruction
 from conjsym.report.document import Block, Code, Paragraph, Relation
 from conjsym.report.notation.laws import family_name, law
 from conjsym.report.notation.prior import PriorNotation
 from conjsym.report.prose import joined, phrase, say
+from conjsym.report.suggested_priors import keeping_the_rows
 
 Remedies = Mapping[tuple[Symbol, ...], ConjugatePrior]
 
@@ -38,18 +40,9 @@ def argument(obstruction: Obstruction) -> Paragraph:
     )
 
 
-def ways_forward(remedies: Remedies) -> list[Block]:
+def ways_forward(model: Model | None, remedies: Remedies) -> list[Block]:
     blocks: list[Block] = [_remedy(known, prior) for known, prior in remedies.items()]
-    single = next((known[0] for known in remedies if len(known) == 1), None)
-    if single is None:
-        return [*blocks, say("Keep the rows, and compute the posterior on a grid or by MCMC.")]
-    grid = say(
-        "To learn {x} as well, give that module's Prior a grid of values of it, and weigh them by "
-        "their evidence: {call}.",
-        x=single,
-        call=Code(f'prior.grid_posterior("{single}", ...)'),
-    )
-    return [*blocks, grid]
+    return [*blocks, *keeping_the_rows(model)] or [say("Keep the rows, and use MCMC.")]
 
 
 def _remedy(known: tuple[Symbol, ...], prior: ConjugatePrior) -> Paragraph:

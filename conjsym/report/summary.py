@@ -30,6 +30,7 @@ from conjsym.report.notation.prior import PriorNotation
 from conjsym.report.own_prior import base_call, conjugacy_blocks, prior_blocks
 from conjsym.report.prose import Phrase, joined, phrase, say
 from conjsym.report.refutations import argument, ways_forward
+from conjsym.report.suggested_priors import keeping_the_rows
 
 
 def summary_of(findings: Findings, renamed: Mapping[str, str] | None = None) -> Document:
@@ -43,12 +44,17 @@ def summary_of(findings: Findings, renamed: Mapping[str, str] | None = None) -> 
         ]
     elif findings.obstruction:
         verdict = "No conjugate prior: there is no sufficient statistic of fixed dimension"
-        sections += [
-            Section(verdict, (argument(findings.obstruction),)),
-            Section("What to do instead", tuple(ways_forward(findings.remedies))),
-        ]
-    else:
-        sections.append(Section("Undecided", (say("{why}", why=findings.reason or ""),)))
+        sections.append(Section(verdict, (argument(findings.obstruction),)))
+        if not findings.hierarchy:
+            ways = ways_forward(findings.model, findings.remedies)
+            sections.append(Section("What to do instead", tuple(ways)))
+    elif findings.verdict == "undecided":
+        blocks = say("{why}", why=findings.reason or ""), *keeping_the_rows(findings.model)
+        sections.append(Section("Undecided", blocks))
+    if findings.hierarchy:
+        from conjsym.report.hierarchy.summary import sections_of  # it needs NetworkX
+
+        sections += sections_of(findings.hierarchy, bool(findings.model), bool(findings.prior))
     return findings.document_of(sections)
 
 

@@ -80,7 +80,9 @@ def log_diagonal(triangular: Real) -> Real:
 
 
 def log_det(matrix: Real) -> Real:
-    return 2 * log_diagonal(np.linalg.cholesky(matrix))
+    """NaN for a matrix that rounding has left indefinite, which must not stop its batch."""
+    sign, size = np.linalg.slogdet(matrix)
+    return where(sign > 0, size, np.nan)
 
 
 def upper_root(matrix: Real) -> Real:
@@ -105,12 +107,23 @@ def definiteness(matrix: Real) -> Real:
     return np.linalg.eigvalsh(matrix / outer(scale, scale))[..., 0] - 1e-14 * matrix.shape[-1]
 
 
+def is_repeated(array: Real) -> bool:
+    """Whether it is one number, broadcast."""
+    return type(array) is np.ndarray and array.size > 1 and not any(array.strides)
+
+
 def entry_at(vector: Real, label: Real) -> Real:
+    if is_repeated(label) and vector.ndim <= label.ndim:
+        return vector[..., int(label.flat[0])] + np.zeros((1,) * label.ndim)
     leading = np.broadcast_shapes(vector.shape[:-1], np.shape(label))
     index = np.broadcast_to(label, leading).astype(np.intp)[..., None]
     return np.take_along_axis(np.broadcast_to(vector, (*leading, vector.shape[-1])), index, -1)[
         ..., 0
     ]
+
+
+def one_hot(label: Real, size: int) -> Real:
+    return 1.0 * (np.asarray(label)[..., None] == np.arange(size))
 
 
 def direction_of(vector: Real) -> Real:

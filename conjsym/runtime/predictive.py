@@ -12,7 +12,6 @@ from conjsym.runtime.distributions.circular import Circular
 from conjsym.runtime.distributions.compound import Compound, CompoundCounts
 from conjsym.runtime.distributions.expectation import central, drawing
 from conjsym.runtime.distributions.finite import Finite, in_front
-from conjsym.runtime.distributions.univariate import Distribution
 from conjsym.runtime.fields import Label, agreed_sizes
 from conjsym.runtime.likelihood import Formula
 from conjsym.runtime.quadrature.averaging import log_mean_likelihood
@@ -52,18 +51,6 @@ def log_evidence(prior: Any, columns: Named, weights: Weights, groups: Groups) -
     return posterior._unless_swamped(
         total + prior._log_density(point) - posterior._log_density(point), prior
     )
-
-
-def grid_posterior(prior: Any, columns: Named, name: str, weights: Weights) -> Distribution:
-    """The posterior of a known constant, where this batch holds a grid of its values.
-
-    Each member is as likely as any other beforehand, and is weighed by its evidence.
-    """
-    if name not in prior._likelihood.knowns or not prior._batch or prior._fields[name].rank:
-        raise ValueError(f"{name!r} must be a known constant, given as an array of values")
-    grid = prior._by_name(prior._constants)[name]
-    order = np.argsort(grid)
-    return Finite(grid[order], log_evidence(prior, columns, weights, "all")[order])
 
 
 def _checked(prior: Any, given: Named) -> Named:

@@ -63,7 +63,8 @@ class numerical(cached_property[_Law]):
                 return fit(prior)
             except Improper as error:
                 if not prior.has_proper_start:
-                    raise Improper(f"{error}. Rows that are all but equal can cause this") from None
+                    where = f"{error.where}. Rows that are all but equal can cause this"
+                    raise Improper(where) from None
                 raise Inaccurate(
                     "this posterior is too narrow or too remote for floats, or else its likelihood "
                     "is unbounded, as when all rows are equal: centre or rescale the data"

@@ -10,7 +10,6 @@ import numpy as np
 from conjsym.runtime.accumulators import Total
 from conjsym.runtime.plain_floats import one_row_in_floats
 from conjsym.runtime.predictive import (
-    grid_posterior,
     log_evidence,
     predictive,
     predictive_logpdf,
@@ -121,8 +120,6 @@ def offer_prior_methods(kind: Any) -> None:
     _offer(kind, "update", kind._update, rows, partial(one_row_in_floats, kind))
     _offer(kind, "log_evidence", log_evidence, rows)
     _offer(kind, "logpdf", kind._logpdf, kind._written)
-    if likelihood.knowns:
-        _offer(kind, "grid_posterior", grid_posterior, [Option("name"), *rows[:-1]])
     if not likelihood.is_density:
         return
     flag = [_with_default(*likelihood.flag)] if likelihood.flag else []

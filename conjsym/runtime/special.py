@@ -36,8 +36,8 @@ def log_difference(larger: Real, smaller: Real) -> Real:
 def log_mixture(*logs: Real) -> Real:
     """log of the sum of their exponentials. A component has no value outside its own support."""
     total: Real = -np.inf
-    for log in logs:
-        total = np.logaddexp(total, np.fmax(log, -np.inf))
+    for term in logs:
+        total = np.logaddexp(total, np.fmax(term, -np.inf))
     return total
 
 
@@ -111,6 +111,16 @@ def continued(function: Callable[..., Real], *point: Real) -> Real:
         < 1e-3
     )
     return where(np.isnan(found) & is_smooth, (4 * sum(near) - sum(far)) / 6, found)
+
+
+@quietly
+def log_rising(a: Real, k: Real) -> Real:
+    """log(gamma(a + k)/gamma(a)). For a large a it is by Stirling's series, which cannot cancel."""
+    plain = scipy.special.gammaln(a + k) - scipy.special.gammaln(a)
+    if everywhere(a < 1e4):
+        return plain
+    far = (a - 0.5) * np.log1p(k / a) + k * (np.log(a + k) - 1) - k / (12 * a * (a + k))
+    return where((a < 1e4) | (a + k < 1e3), plain, far)
 
 
 def _deviance(k: Real, z: Real) -> Real:

@@ -45,7 +45,7 @@ def test_a_keyword_yields():
     assert posterior.mean().lam == approx(4)
 
 
-@pytest.mark.parametrize("name", ["mean", "update", "predictive_logpdf", "grid_posterior"])
+@pytest.mark.parametrize("name", ["mean", "update", "predictive_logpdf", "log_evidence"])
 def test_a_known_constant_does_not_hide_a_method(name):
     prior = module(f"poisson(x|t*{name}); known {name}").Prior(2, 3, 2)
     assert prior.update(4).mean().t == approx(6 / 5)

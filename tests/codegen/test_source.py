@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 from common import derive, module
 from gallery_access import ENTRIES
+from programs import PROGRAMS
 
 from conjsym import runtime
 from conjsym.cli import main
@@ -56,8 +57,14 @@ SPECS = [
     "normal(y|a+dot(x,b),s); covariate x",
     "poisson(weights|lambda*mean*log); known mean; covariate log",
     LONG,
+    *(program.spec for program in PROGRAMS.values()),
+    "self[i] ~ poisson(lambda[rng[i]]*log[i]); lambda[sizes] ~ gamma(n, J); n ~ exponential(1)",
 ]
-STANDALONE = {"shares": "beta(x|a,b)", "line": "normal(y|a+b*where,s); covariate where"}
+STANDALONE = {
+    "shares": "beta(x|a,b)",
+    "line": "normal(y|a+b*where,s); covariate where",
+    "pumps": PROGRAMS["pumps"].spec,
+}
 
 
 @pytest.fixture(scope="module")
@@ -161,7 +168,13 @@ def test_a_standalone_module_has_the_same_classes_on_numpy_and_scipy_alone(
     alone = type(sys)("alone")
     monkeypatch.setitem(sys.modules, "alone", alone)
     exec(source, vars(alone))
-    assert inspect.signature(alone.Prior.update) == inspect.signature(module(spec).Prior.update)
+    if derive(spec).prior:
+        assert inspect.signature(alone.Prior.update) == inspect.signature(module(spec).Prior.update)
+    if derive(spec).hierarchy:
+        assert (
+            alone.Posterior.hierarchy.formulas.keys()
+            == module(spec).Posterior.hierarchy.formulas.keys()
+        )
 
 
 def test_standalone_modules_compute(folder):
@@ -174,6 +187,9 @@ def test_standalone_modules_compute(folder):
     slope, a = map(float, python("-c", script, cwd=folder).split())
     assert slope == pytest.approx(2.1)
     assert a == module("beta(x|a,b)").Prior.from_observations([0.2, 0.8] * 3).mean().a
+    script = "import pumps; print(pumps.Posterior(y=[1, 4], t=[1, 2]).log_evidence())"
+    expected = module(STANDALONE["pumps"]).Posterior(y=[1, 4], t=[1, 2]).log_evidence()
+    assert float(python("-c", script, cwd=folder)) == expected
 
 
 def test_the_runtime_can_be_one_file():
@@ -181,6 +197,8 @@ def test_the_runtime_can_be_one_file():
     for node in ast.parse(bundle(runtime.__all__)[1]).body:
         names += [node.name] if hasattr(node, "name") else []
         names += [ast.unparse(target) for target in getattr(node, "targets", [])]
+        names += [ast.unparse(node.target)] if isinstance(node, ast.AnnAssign) else []
+    names += ["Hierarchy", "Posterior", "conditional", "gibbs"]
     names += ["MODEL", "Parameters", "Row", "Likelihood", "Statistics", "Prior", "statistics"]
     assert len(names) == len(set(names))
 

@@ -94,7 +94,7 @@ def test_a_refutation_points_to_what_would_work():
     derivation = derive("weibull(x|k,s)")
     assert derivation.to_dict()["would_work_if_known"] == [["k"]]
     assert "known k" in str(derivation)
-    assert "grid_posterior" in str(derivation)
+    assert "k ~ lognormal(0, 5); s ~ lognormal(0, 5)" in " ".join(str(derivation).split())
 
 
 @pytest.mark.parametrize(

@@ -85,9 +85,9 @@ class Reference:
             reach = max(abs(each[0] - end) for each in places[1:])
             if np.isfinite(end):
                 places.append([end, *(end + inward * reach * 0.4 ** np.arange(1, 45))])
-        if (
-            low == 0 and 0 < self.case.weights.sum() < 3
-        ):  # a funnel's peak tells nothing of its bulk
+        if low == 0 and 0 < self.case.weights.sum() < 3:
+            # A funnel's peak tells nothing of its bulk, and its neck is finer than our floats.
+            places = [[x for x in each if not 0 < x < min(starts) * 2.0**-40] for each in places]
             places.append([max(starts), *(max(starts) * 2.0 ** np.arange(-40, 12))])
         if p.kind == "location" and 0 < self.case.weights.sum() < 3:  # a funnel, around one row
             x = np.longdouble(p.truth)

@@ -10,7 +10,7 @@ from html.parser import HTMLParser
 
 import pytest
 import sympy as sp
-from gallery_access import ENTRIES, build, each_entry
+from gallery_access import ENTRIES, HIERARCHIES, build, each_page
 
 import conjsym
 from conjsym.report.formats.plain import WIDTH
@@ -38,7 +38,7 @@ def program(name):
 
 def pages(format):
     """Every gallery model's derivation, then awkward names, a summary and an exercise."""
-    specs = [*(entry.spec for entry in ENTRIES), *AWKWARD]
+    specs = [*(entry.spec for entry in (*ENTRIES, *HIERARCHIES)), *AWKWARD]
     found = {spec: build.derived(spec).report(format, steps=True) for spec in specs}
     normal = build.derived("normal(x | mu, sigma)")
     prior = {"loc": -1.5, "count": 2, "shape": 3, "scale": 1e-7}
@@ -117,7 +117,7 @@ def test_a_browser_shows_every_page(tmp_path):
     assert [line for line in done.stderr.splitlines() if ":CONSOLE" in line] == []
 
 
-@each_entry
+@each_page
 def test_no_line_runs_off_the_terminal(entry):
     text = build.derived(entry.spec).report(steps=True)
     assert [line for line in text.splitlines() if len(line) > WIDTH] == []

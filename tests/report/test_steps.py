@@ -27,7 +27,8 @@ def notation_of(derivation):
 
 def board_for(entry, seed):
     derivation = build.derived(entry.spec)
-    document = derivation.document(steps=True)
+    # The steps to the full conditionals have a blackboard of their own.
+    document = replace(derivation, hierarchy=None).document(steps=True)
     kind = ArrayBlackboard if derivation.model.has_arrays else Blackboard
     return document, kind(document, notation_of(derivation), REFERENCES.get(entry.name), seed)
 

@@ -11,7 +11,7 @@ from common import fit, module
 from models import DOSES, FLAGS, REALS, SHARES, TIMES
 from pytest import approx
 from scipy import stats
-from scipy.special import gammaln, softmax
+from scipy.special import gammaln
 
 POISSON, NORMAL = "poisson(x|lam)", "normal(x|mu,sigma)"
 KINDS = {
@@ -265,15 +265,6 @@ def test_a_printed_prior_says_which_variable_has_the_family():
     printed = str(module("weibull(x|k,s); known k").Prior(3, 2000, k=2))
     assert "s^k ~ InverseGamma(3, 2000)" in printed
     assert f"median s = {stats.invgamma(3, scale=2000).median() ** 0.5:.6g}" in printed
-
-
-def test_grid_posterior_weighs_by_evidence():
-    k, x = np.linspace(0.5, 4, 15), np.array(TIMES)
-    found = module("weibull(x|k,s); known k").Prior(2, 3, k=k).grid_posterior("k", x)
-    total = (x[:, None] ** k).sum(axis=0)
-    expected = softmax(12 * np.log(k) + (k - 1) * np.log(x).sum() - 14 * np.log(3 + total))
-    assert found.pmf(k) == approx(expected)
-    assert found.mean() == approx(expected @ k)
 
 
 def test_known_constants_of_a_batch_must_match_its_statistics():

@@ -48,7 +48,7 @@ class SqlPrinter:
         # Inside the query, columns have names of our own, so that no case or keyword can clash.
         self.names = {column: f"v{i}" for i, column in enumerate(prior.model.columns)}
         self.numbers = [*self.names.values(), *["w"] * weighted]
-        self.in_module = python_names(prior.model)
+        self.in_module = python_names(prior.model.symbols)
         self.summary = prior.summary.in_numbers
         self.used: dict[str, float] = {}  # the known constants, as the module names them
 

@@ -43,8 +43,8 @@ def read_aggregated(
         _statistics(origin, table, kept),
         counts[kept].tolist(),
         int(table["censored rows"][kept].sum()),
-        skipped,
-        blank,
+        skipped=skipped,
+        blank=blank,
     )
 
 

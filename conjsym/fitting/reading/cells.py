@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from conjsym.fitting.reading.sources import Source
-from conjsym.fitting.request import Request
+from conjsym.fitting.request import Wanted
 
 _NO, _YES = ["false", "no", "f", "n"], ["true", "yes", "t", "y"]
 _SPACES = " \u00a0\u202f"
@@ -65,7 +65,7 @@ def _pointed(text: str, decimal: str) -> str:
 
 def select_rows(
     source: Source,
-    request: Request,
+    request: Wanted,
     texts: Mapping[str, str],
     numbers: Sequence[str],
     cells: Sequence[str],
@@ -79,6 +79,8 @@ def select_rows(
     renamed = {f"c{i}": cell for i, cell in enumerate(cells)}
     named = {**texts, **dict(zip(numbers, read, strict=True)), **renamed}
     listed = ", ".join(f"{value} AS {name}" for name, value in named.items())
-    blank = f"CASE WHEN COALESCE({', '.join(numbers)}) IS NULL THEN {all_empty(renamed)} END"
+    blank = (
+        f"CASE WHEN COALESCE({', '.join(numbers) or 'NULL'}) IS NULL THEN {all_empty(renamed)} END"
+    )
     kept = ", ".join([*texts, *numbers])
     return f"SELECT {kept}, {blank} AS blank FROM (SELECT {listed} FROM {source.relation})"

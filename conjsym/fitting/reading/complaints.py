@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from conjsym.fitting.reading.cells import as_text
 from conjsym.fitting.reading.database import Database
 from conjsym.fitting.reading.sources import Source
-from conjsym.fitting.request import SKIP_ADVICE, Request
+from conjsym.fitting.request import SKIP_ADVICE, Wanted
 
 
 def complaint(
     database: Database,
     source: Source,
     row: int,
-    request: Request,
+    request: Wanted,
     labels: Sequence[str],
     numbers: Sequence[float],
     refusal: str,

@@ -13,7 +13,7 @@ from conjsym.codegen.sql.totals import Aggregation
 from conjsym.fitting.reading.cells import as_text, select_rows
 from conjsym.fitting.reading.database import Database
 from conjsym.fitting.reading.sources import Source
-from conjsym.fitting.request import Request
+from conjsym.fitting.request import Wanted
 
 _CHUNK = 1 << 21  # cells
 GOOD, BAD, BLANK = range(3)
@@ -34,7 +34,7 @@ class Stage:
         self,
         database: Database,
         sources: Sequence[Source],
-        request: Request,
+        request: Wanted,
         aggregation: Aggregation | None,
         other_work: Callable[[], object],
     ) -> None:
@@ -85,11 +85,11 @@ class Stage:
             code, join = "texts.rowid", f"JOIN texts USING ({', '.join(self._texts)})"
         for start in range(0, sum(self._sizes), self._step):
             table = self._database.columns(
-                f"SELECT {self._place} AS place, state, {code} AS code, {', '.join(columns)} "
+                f"SELECT {self._place} AS place, {code} AS code, {', '.join(['state', *columns])} "
                 f"FROM staged {join} "
                 f"WHERE staged.rowid >= {start} AND staged.rowid < {start + self._step}"
             )
-            numbers = np.array([table[name] for name in columns]).T
+            numbers = np.reshape([table[name] for name in columns], (-1, len(table["code"]))).T
             yield Chunk(table["place"], table["state"], table["code"], numbers)
 
     def locate(self, place: int) -> tuple[Source, int]:

@@ -9,13 +9,13 @@ from functools import partial
 from conjsym.fitting.reading.cells import all_empty, as_number, as_text
 from conjsym.fitting.reading.database import Database, literal
 from conjsym.fitting.reading.sources import Source
-from conjsym.fitting.request import SKIP_ADVICE, Request
+from conjsym.fitting.request import SKIP_ADVICE, Wanted
 
 _WORD = r"(?i)\b((sub)?totals?|totaal|totale|sum|summe|(ins)?gesamt\w*|overall)\b|^\W*all\W*$"
 _ROUNDING = 0.01  # a table may show fewer digits than it added up
 
 
-def without_sums(database: Database, source: Source, request: Request) -> tuple[Source, int]:
+def without_sums(database: Database, source: Source, request: Wanted) -> tuple[Source, int]:
     """The source less such rows, and their number. A mark alone is no proof: the sum must fit."""
     numbers = {
         header: as_number(source, header, request.decimal)

@@ -132,7 +132,7 @@ def _best_break(formula: str, room: int) -> int | None:
     def found(pattern: str) -> list[int]:
         return [m.start() for m in re.finditer(pattern, formula) if 0 < m.start() <= room][::-1]
 
-    if signs := [at for at in found(r" (?:=|->) ") if depth(at) == 0]:
+    if signs := [at for at in found(r" (?:=|->|propto) ") if depth(at) == 0]:
         return signs[0]
     operators = [at for at in found(r" (?=[-+] )|(?<=,) |[*/]") if at > room // 3]
     return min(operators, key=lambda at: (depth(at), formula[at] != " "), default=None)

@@ -113,7 +113,7 @@ def in_words(family: str | None) -> str:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", family or "").lower().replace(" x ", " by ")
     words = re.sub(r"(von|truncated|bilateral|generalized|multivariate)-", r"\1 ", words)
     return re.sub(
-        r"pareto|gaussian|dirichlet|mises|student|wishart|fisher",
+        r"bernoulli|pareto|gaussian|dirichlet|mises|student|wishart|fisher",
         lambda name: name[0].title(),
         words,
     )

@@ -1,6 +1,7 @@
 """The worked derivation, written from the same record that produced the result."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from conjsym.report.document import Document, Section
 from conjsym.report.findings import Findings
@@ -24,11 +25,20 @@ def steps_of(
         plain = Notation(findings.model)
         sections = likelihood.opening(plain)
         sections += refutation_steps(plain, findings.obstruction, findings.remedies)
+    elif findings.verdict == "hierarchical":
+        sections = []
     else:
         sections = likelihood.opening(Notation(findings.model)) if findings.model else []
         words = "Neither a factorization nor a proof that there is none was found. {why}"
         rests_on = (titles.LOGARITHM,) if sections else ()
         sections.append(Section("Undecided", (say(words, why=findings.reason or ""),), rests_on))
+    if findings.hierarchy and not exercise:
+        from conjsym.report.hierarchy.notation import PlateNotation  # these need NetworkX
+        from conjsym.report.hierarchy.steps import hierarchy_steps
+
+        sections = [section for section in sections if section.title != titles.INSTEAD]
+        first, *others = hierarchy_steps(PlateNotation(findings.hierarchy))
+        sections += [replace(first, rests_on=(titles.DENSITY,) * bool(findings.model)), *others]
     return findings.document_of(sections, numbered=True)
 
 

@@ -28,7 +28,7 @@ def refutation_steps(
         Section(titles.WITNESS, (aim, argument(obstruction)), (titles.LOGARITHM,)),
         Section(titles.THEOREM, (_pitman_koopman_darmois(notation),), (titles.WITNESS,)),
         Section(titles.NO_UPDATE, (orbanz,), (titles.THEOREM,)),
-        Section(titles.INSTEAD, tuple(ways_forward(remedies)), (titles.NO_UPDATE,)),
+        Section(titles.INSTEAD, tuple(ways_forward(notation.model, remedies)), (titles.NO_UPDATE,)),
     ]
 
 

@@ -10,6 +10,7 @@ from sympy import Expr, S, Symbol, oo
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import ArrayFunction, Det, Lowest, OneHot, rank_of, size_of
 from conjsym.algebra.fraction import as_fraction
+from conjsym.algebra.plates import Over, Place, place_of
 from conjsym.algebra.space import Domain
 from conjsym.algebra.text import as_decimal, factorial_of, merge_constant_logs, reading_order, sides
 from conjsym.integrals.total import exponentiate
@@ -35,6 +36,7 @@ SIGNS = {
     **dict.fromkeys([":=", "=0", "=", "==", "≈"], "="),
     "~": r"\sim",
     "->": r"\mapsto",
+    "propto": r"\propto",
     "!=": r"\neq",
     "<": "<",
     ">": ">",
@@ -163,20 +165,22 @@ class Typesetter:
     def _by_entry(self, e: Expr) -> str:
         """With the index j on each vector."""
         vectors = {s: Entry(s) for s in e.free_symbols if rank_of(s) == 1}
-        vectors |= {node: Entry(node) for node in e.atoms(OverRows) if rank_of(node)}
+        vectors |= {node: Entry(node) for node in e.atoms(OverRows, Over) if rank_of(node)}
         vectors |= {hot: fn.Equal(hot.args[0], Symbol("j")) for hot in e.atoms(OneHot)}
         return self(e.xreplace(vectors))
 
     def _symbol(self, symbol: Symbol) -> str:
-        ours = symbol.name not in self._looks
-        tex = symbol_tex(symbol.name, ours) if ours else self._looks[symbol.name]
-        if self._indexed and symbol in self._columns:
-            return (
-                f"{tex[:-1]},{self._index}}}"
-                if "_{" in tex and "^" not in tex
-                else f"{{{tex}}}_{{{self._index}}}"
-            )
-        return tex
+        name, plate, path = place_of(symbol)
+        tex = self._looks.get(name) or symbol_tex(name, ours=True)
+        if path:
+            index = self._symbol(Symbol(str(Place(path[-1], plate, path[:-1]))))
+        else:
+            index = symbol_tex(plate) if plate else self._index
+        if not plate and not (self._indexed and symbol in self._columns):
+            return tex
+        return (
+            f"{tex[:-1]},{index}}}" if "_{" in tex and "^" not in tex else f"{{{tex}}}_{{{index}}}"
+        )
 
     def terms(self, e: Expr) -> list[tuple[str, Expr]]:
         terms = e.args if isinstance(e, InOrder) else reading_order(merge_constant_logs(e))
@@ -223,7 +227,7 @@ class Typesetter:
         return rf"{minus}\frac{{{top}}}{{{bottom}}}{tail}"
 
     def _is_tall(self, factor: Expr) -> bool:
-        if isinstance(factor, OverRows) and factor.args[0].name == "prod":
+        if isinstance(factor, OverRows | Over) and factor.args[0].name == "prod":
             return True
         return isinstance(factor, Integral | fn.Bracket) or r"\exp" in self(factor)
 
@@ -231,7 +235,7 @@ class Typesetter:
         tex = ""
         for i, factor in enumerate(factors):
             last, only = i == len(factors) - 1, alone and len(factors) == 1
-            open_ended = isinstance(factor, OverRows | Integral | sp.log | fn.LogGamma)
+            open_ended = isinstance(factor, Over | OverRows | Integral | sp.log | fn.LogGamma)
             negative = isinstance(factor, Figure) and factor.name.startswith("-")
             loose = factor.is_Add or isinstance(factor, InOrder) or negative
             if factor.is_Pow:
@@ -281,6 +285,8 @@ class Typesetter:
                 return self._call(*arguments)
             case OverRows():
                 return self._over_rows(*arguments)
+            case Over():
+                return self._over_plate(e)
             case Integral():
                 head, tail = self.integral_signs(e)
                 return f"{head} {self._grouped(arguments[0], arguments[0].is_Add)} {tail}"
@@ -351,6 +357,18 @@ class Typesetter:
         if kind.name in ("max", "min") or self._small:
             return rf"\{kind.name}_{{{self._index}}} {inside}"
         return rf"\{kind.name}_{{{self._index}=1}}^{{{self(count)}}} {inside}"
+
+    def _over_plate(self, over: Over) -> str:
+        route, function = over.route, over.function
+        members = symbol_tex(route.plate)
+        if route.path:
+            members += rf":\, {self(route.group)} = {symbol_tex(route.target)}"
+        if over.kind in ("mean", "ss"):
+            weight = rf";\ \mathrm{{weight}} = {self(over.weight)}" if over.weight != 1 else ""
+            head = "mean" if over.kind == "mean" else "SS"
+            return rf"\mathrm{{{head}}}_{{{members}}}{parenthesized(self(function) + weight)}"
+        inside = self._grouped(function, function.is_Add or function.could_extract_minus_sign())
+        return rf"\{over.kind}_{{{members}}} {inside}"
 
     def _probability(self, e: fn.Probability) -> str:
         *shapes, low, high = e.args

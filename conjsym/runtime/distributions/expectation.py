@@ -123,10 +123,13 @@ def converge(at_level: Callable[[int], tuple[Real, Real, Real, int]]) -> Real:
             [np.where(rim == ring, np.maximum(side * parts, 0), 0).sum(axes) for ring in range(3)]
             for side in (1, -1)
         )
-        mass = np.where(faint | (rim > 0), 0.0, np.exp(log_weights)).sum(axes)
+        weights = np.where(faint, 0.0, np.exp(log_weights))
+        mass, near, far = (np.where(rim == ring, weights, 0.0).sum(axes) for ring in range(3))
+        # A rim that crosses a funnel's neck holds mass, and says nothing of the values' growth.
+        bar = np.fmax(0.99, np.where(near > 0, 1.002 * far / near, 0))
         total, scale = (bulk - bulk_below) / mass, bulk + bulk_below
-        total = np.where(outer > 0.99 * inner + 1e-12 * scale, total + np.inf, total)
-        total = np.where(outer_below > 0.99 * inner_below + 1e-12 * scale, total - np.inf, total)
+        total = np.where(outer > bar * inner + 1e-12 * scale, total + np.inf, total)
+        total = np.where(outer_below > bar * inner_below + 1e-12 * scale, total - np.inf, total)
         total = np.where(np.isinf(outer) & ~np.isnan(total), np.inf, total)
         # What lies beyond the outer rim can be a few hundred times the rim's own share.
         error = (np.abs(total - previous) + 200 * (outer + outer_below)) / (scale + 1e-300)

@@ -113,7 +113,8 @@ class _GammaPower(Power):
     def var(self) -> Real:
         square, k, shape = self._moment(2 * self.exponent), self.exponent, self.base.shape
         # For a large shape the two moments cancel, and the expansion of their ratio does not.
-        spread = k**2 * scipy.special.polygamma(1, shape + k) + k**4 / (6 * (shape + k) ** 3)
+        far = np.maximum(shape + k, 1)  # SciPy takes a step for each unit below 0
+        spread = k**2 * scipy.special.polygamma(1, far) + k**4 / (6 * far**3)
         variance = where(
             shape > 1e4 * (1 + k**2), self.mean() ** 2 * np.expm1(spread), square - self.mean() ** 2
         )

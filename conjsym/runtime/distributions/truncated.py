@@ -60,6 +60,16 @@ class Truncated(Distribution):
             else Distribution.isf(self, q)
         )
 
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        """By rejection, where that is soon done: a quantile costs as much as many draws."""
+        found: Real = np.nan
+        for _ in range(6):
+            offered = self.base._draw(shape, rng)
+            found = where((offered > self.low) & (offered <= self.high), offered, found)
+            if not (is_missing := np.isnan(found)).any():
+                return found
+        return where(is_missing, super()._draw(shape, rng), found)
+
     def _first(self, excess: Callable[[Real], Real]) -> Real:
         return first_float(excess, np.nan, self.low, self.high)  # its centre is itself a quantile
 

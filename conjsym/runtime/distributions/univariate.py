@@ -105,7 +105,10 @@ class Distribution:
         return self.ppf(tail), self.isf(tail)
 
     def mean(self) -> Floats:
-        return expect(lambda pick: pick(self), np.ndim(self._centre()))
+        # From just below the centre, so that the error is a share of the spread, down to rounding.
+        centre = np.nan_to_num(self._centre(), posinf=0, neginf=0)
+        origin = centre - 1e-9 * np.abs(centre)
+        return origin + expect(lambda pick: pick(self) - origin, np.ndim(centre))
 
     def var(self) -> Floats:
         mean = self.mean()
@@ -332,6 +335,9 @@ class Affine(Mapped):
     def _backward(self, x: Real) -> tuple[Real, Real]:
         return (x - self.shift) / self.scale, -np.log(np.abs(self.scale))
 
+    def _preimage(self, x: Real) -> Real:
+        return np.subtract(x, self.shift) / self.scale  # a clipped end would hold some mass
+
     def _rising(self) -> Any:
         return self.scale > 0
 
@@ -344,9 +350,6 @@ class Affine(Mapped):
 
 class _ShiftedCounts(Affine, Discrete):
     """Counts that start elsewhere than at 0."""
-
-    def _preimage(self, x: Real) -> Real:
-        return np.subtract(x, self.shift)  # to clip it would take in the lowest count's mass
 
 
 @dataclass

@@ -24,16 +24,23 @@ class Inaccurate(ValueError):
 
 
 class Improper(ValueError):
-    """A kernel was not seen to fall off."""
+    """A kernel was not seen to fall off: `where` in words, and along which axis, if known."""
+
+    def __init__(self, where: str, axis: int | None = None, end: Real = None) -> None:
+        super().__init__(
+            f"the prior is improper, or too nearly so: its density does not fall off {where}"
+        )
+        self.where, self.axis, self.end = where, axis, end
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Improper, (self.where, self.axis, self.end)
 
 
 def not_falling_off(log_kernel: LogKernel, axis: int | None = 0, end: Real = None) -> Improper:
     code = log_kernel.__code__
     name = "its parameters" if axis is None or axis >= code.co_argcount else code.co_varnames[axis]
     where = f"in {name}" if end is None else f"as {name} goes to {end:g}"
-    return Improper(
-        f"the prior is improper, or too nearly so: its density does not fall off {where}"
-    )
+    return Improper(where, axis, end)
 
 
 def _by_kind(low: Real, high: Real, *forms: Callable[[], Real]) -> Real:

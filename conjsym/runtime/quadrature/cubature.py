@@ -1,7 +1,7 @@
 """Two or three variables without a closed form: the trapezoid rule around each peak."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, cast
 
@@ -56,7 +56,7 @@ class _Patch:
             self.step /= 2
         kept = np.zeros(heights.shape, bool)
         kept[(slice(1, -1),) * size] = ~_widened(np.isnan(heights))[(slice(1, -1),) * size]
-        if log_sum_exp(self.logs[~kept]) > self.log_total - 15:  # mass at the edge of the known
+        if log_sum_exp(self.logs[~kept]) > self.log_total - surface.depth:
             raise not_falling_off(surface.log_kernel, None)
 
     def _reach(self) -> list[tuple[float, float]]:
@@ -161,8 +161,34 @@ class _Patch:
             - np.log(self.frame[0, first] * np.cosh(t))
         )
 
+    @cached_property
+    def _cells(self) -> tuple[Real, Real, Real] | None:
+        """Their masses, places and log slopes; or None if the grid is too rough."""
+        masses = np.exp(self.logs - self.log_total)
+        live = np.nonzero(masses > 1e-14)
+        bends, slopes = 0.0, []
+        for axis in range(masses.ndim):
+            after, before = (np.roll(masses, way, axis)[live] / masses[live] for way in (-1, 1))
+            bends = bends + (after + before - 2) / 24
+            slopes.append(np.clip(np.log((after + 1e-9) / (before + 1e-9)) / 2, -1.5, 1.5))
+            if masses[live] @ np.abs(np.log(after * before + 1e-9)) > 0.15:
+                return None
+        places = [axis[i] for axis, i in zip(self.axes, live, strict=True)]
+        chances = masses[live] * (1 + np.minimum(bends, 1))
+        return chances / chances.sum(), np.array(places), np.array(slopes)
+
     def draw(self, count: int, rng: Any) -> Real:
-        """Rejection sampling, under a roof over each cell that its neighbours set."""
+        """On a fine grid a cell's density is all but linear, and the kernel is not needed again."""
+        if self._cells is None:
+            return self._drawn_by_rejection(count, rng)
+        chances, places, slopes = self._cells
+        cells = np.repeat(np.arange(len(chances)), rng.multinomial(count, chances))
+        rng.shuffle(cells)
+        u = rng.random((len(places), count)) - 0.5
+        return self.line(places[:, cells] + self.step * (u + slopes[:, cells] * (0.25 - u * u) / 2))
+
+    def _drawn_by_rejection(self, count: int, rng: Any) -> Real:
+        """Under a roof over each cell that its neighbours set."""
         roof = _widened(self.logs).ravel() + 0.1
         chances, kept = scipy.special.softmax(roof), np.empty((0, len(self.axes)))
         while len(kept) < count:
@@ -204,18 +230,21 @@ class Grid:
         shares = np.exp([patch.log_total - self.log_total for patch in self.patches])
         counts = rng.multinomial(count, shares / shares.sum())
         draws = [patch.draw(n, rng) for patch, n in zip(self.patches, counts, strict=True)]
-        return self.surface.place(rng.permutation(np.concatenate(draws)))
+        return self.surface.place(rng.permutation(np.concatenate(draws)) if draws[1:] else draws[0])
 
-    def marginal(self, first: int) -> Distribution:
+    def marginal_kernel(self, first: int) -> Callable[[Real], tuple[Real, Real]]:
         patches = [_Patch(self.surface, p.peak, first) if first else p for p in self.patches]
-        bounds = self.surface.bounds[first]
 
         def log_kernel(x: Real) -> tuple[Real, Real]:
             v, log_slope = self.surface.coordinate(x, first)
             logs = np.array([patch.log_marginal(v, first) for patch in patches])
             return log_sum_exp(logs, 0), -np.nan_to_num(log_slope)
 
-        noise = 25 * self.surface.measure(patches[0].centre)[1]
+        return log_kernel
+
+    def marginal(self, first: int) -> Distribution:
+        log_kernel, bounds = self.marginal_kernel(first), self.surface.bounds[first]
+        noise = 25 * self.surface.measure(self.patches[0].centre)[1]
         peaks = [self.surface.place(place)[first] for place, _ in self.surface.peaks]
         law = Numerical(log_kernel, *bounds, tolerance=1e-6 + noise, marks=peaks)
         if abs(law.log_total - self.log_total) < 3e-4 + law.precision:

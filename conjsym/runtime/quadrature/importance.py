@@ -1,6 +1,6 @@
 """Importance sampling: for four or more variables, or three that no grid can fit."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy
@@ -14,6 +14,50 @@ from conjsym.runtime.values import Real, as_floats, quietly
 _DF = 5
 
 
+class StudentMixture:
+    """Equal parts of Student's t, each a mean and a root. The first `fixed` are at the peaks."""
+
+    def __init__(self, parts: list[tuple[Real, Real]], fixed: int) -> None:
+        self.parts, self.fixed = parts, fixed
+
+    @classmethod
+    def at_peaks(cls, peaks: list[tuple[Real, Real]]) -> Self:
+        return cls(
+            [(place, np.linalg.cholesky(1.2 * spread)) for place, spread in peaks], len(peaks)
+        )
+
+    def refitted(self, surface: Surface, line: Real, weights: Real) -> Self:
+        """With a part for each slice of a scale, since a funnel is not what its peak says."""
+        fits = self.parts[: self.fixed]
+        scales = np.flatnonzero(np.isfinite(surface.bounds).any(axis=1))[:2]
+        for axis in scales if len(scales) else [0]:
+            order = np.argsort(line[:, axis])
+            cuts = np.searchsorted(weights[order].cumsum(), [0.15, 0.5, 0.8, 0.95, 0.993])
+            for part in np.split(order, cuts):
+                points, shares = line[part], weights[part] / weights[part].sum()
+                if len(part) and (shares**2).sum() < 0.2 / line.shape[1]:
+                    mean = shares @ points
+                    root: Real = np.linalg.qr((points - mean) * np.sqrt(1.3 * shares)[:, None], "r")
+                    fits.append((mean, root.T))
+        return type(self)(fits, self.fixed)
+
+    def draw(self, count: int, rng: Any) -> Real:
+        noise = rng.standard_normal((count, len(self.parts[0][0])))
+        noise /= np.sqrt(rng.chisquare(_DF, (count, 1)) / _DF)
+        counts = rng.multinomial(count, np.full(len(self.parts), 1 / len(self.parts)))
+        blocks = zip(self.parts, np.split(noise, counts.cumsum()[:-1]), strict=True)
+        return rng.permutation(np.concatenate([mean + z @ root.T for (mean, root), z in blocks]))
+
+    def logpdf(self, line: Real) -> Real:
+        size, offered = line.shape[1], -np.inf
+        for mean, root in self.parts:
+            steps = (line - mean) @ np.linalg.inv(root).T
+            height = -(_DF + size) / 2 * np.log1p(np.einsum("ij,ij->i", steps, steps) / _DF)
+            offered = np.logaddexp(offered, height - np.linalg.slogdet(root)[1])
+        total = (_DF * np.pi) ** (size / 2) / scipy.special.poch(_DF / 2, size / 2)
+        return offered - np.log(len(self.parts) * total)
+
+
 class ImportanceSample:
     """Draws from a mixture of Student's t, with a fixed seed. `error` is that of log_total."""
 
@@ -21,13 +65,13 @@ class ImportanceSample:
 
     def __init__(self, surface: Surface, count: int = 400_000, allowed: float = 0.01) -> None:
         self.surface, rng = surface, np.random.default_rng(0)
-        self.proposals = at_peaks = [(p, np.linalg.cholesky(1.2 * c)) for p, c in surface.peaks]
-        # A funnel or a kink is not what its peak's curvature says, so the draws refit the mixture.
+        self.proposal = StudentMixture.at_peaks(surface.peaks)
         for _ in range(3):
             self._sample(20_000, rng)
             if self.error < 0.008:
                 break
-            self.proposals = at_peaks + self._fitted_in_slices()
+            weights = np.exp(self.logs - self.log_total) / len(self.logs)
+            self.proposal = self.proposal.refitted(surface, self.line, weights)
         pilot = self.log_total, self.error
         self._sample(count, rng)
         if not self.error < allowed or abs(self.log_total - pilot[0]) > 6 * pilot[1] + allowed:
@@ -38,35 +82,9 @@ class ImportanceSample:
         self.log_total = log_sum_exp(self.logs) - np.log(len(self.logs))
         self.error = np.exp(self.logs - self.log_total).std() / len(self.logs) ** 0.5
 
-    def _fitted_in_slices(self) -> list[tuple[Real, Real]]:
-        """A mean and a root of the covariance in each slice of a scale, which widens the rest."""
-        weights, fits = np.exp(self.logs - self.log_total) / len(self.logs), []
-        scales = np.flatnonzero(np.isfinite(self.surface.bounds).any(axis=1))[:2]
-        for axis in scales if len(scales) else [0]:
-            order = np.argsort(self.line[:, axis])
-            cuts = np.searchsorted(weights[order].cumsum(), [0.15, 0.5, 0.8, 0.95, 0.993])
-            for part in np.split(order, cuts):
-                line, shares = self.line[part], weights[part] / weights[part].sum()
-                if len(part) and (shares**2).sum() < 0.2 / line.shape[1]:
-                    mean = shares @ line
-                    root: Real = np.linalg.qr((line - mean) * np.sqrt(1.3 * shares)[:, None], "r")
-                    fits.append((mean, root.T))
-        return fits
-
     def _propose(self, count: int, rng: Any) -> tuple[Real, Real]:
-        each, size = count // len(self.proposals) + 2, len(self.surface.bounds)
-        noise = rng.standard_normal((each, len(self.proposals), size))
-        noise /= np.sqrt(rng.chisquare(_DF, (*noise.shape[:2], 1)) / _DF)
-        parts = [mean + noise[:, i] @ root.T for i, (mean, root) in enumerate(self.proposals)]
-        line, offered = rng.permutation(np.concatenate(parts)), -np.inf
-        for mean, root in self.proposals:
-            steps = (line - mean) @ np.linalg.inv(root).T
-            height = -(_DF + size) / 2 * np.log1p(np.einsum("ij,ij->i", steps, steps) / _DF)
-            offered = np.logaddexp(offered, height - np.linalg.slogdet(root)[1])
-        total = np.log(
-            len(parts) * (_DF * np.pi) ** (size / 2) / scipy.special.poch(_DF / 2, size / 2)
-        )
-        return line, self.surface.height(line) - offered + total
+        line = self.proposal.draw(count, rng)
+        return line, self.surface.height(line) - self.proposal.logpdf(line)
 
     def centre(self) -> list[Real]:
         return self.surface.place(self.surface.peaks[0][0])

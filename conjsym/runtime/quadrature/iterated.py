@@ -16,7 +16,7 @@ _STRATA = 4000
 _MOST_WORK = 4e7  # values of the kernel
 
 
-def _paired(first: Nodes, second: Nodes) -> list[Real]:
+def paired(first: Nodes, second: Nodes) -> list[Real]:
     """One rule from two, of which the second has an axis in front of the first's."""
     columns = np.broadcast_arrays(
         first.points,
@@ -52,13 +52,13 @@ class Independent:
     def nodes(self, level: int) -> list[Real]:
         if len(self.laws) > 2:
             raise TooManyNodes
-        return _paired(self.laws[0]._nodes(level, 0), self.laws[1]._nodes(level, 1))
+        return paired(self.laws[0]._nodes(level, 0), self.laws[1]._nodes(level, 1))
 
     def draw(self, count: int, rng: Any) -> list[Real]:
         return [law._draw(count, rng) for law in self.laws]
 
 
-class _Outer(Numerical):
+class Outer(Numerical):
     """The marginal of one of two variables. Each of its heights is an integral over the other."""
 
     def __init__(self, surface: Surface, axis: int, peaks: Sequence[float] = ()) -> None:
@@ -75,6 +75,11 @@ class _Outer(Numerical):
 
     def given(self, x: Real) -> Numerical:
         return Numerical(self._terms, *self.surface.bounds[1 - self.axis], x, tolerance=1e-8)
+
+    def _nodes(self, level: int, ndim: int) -> Nodes:
+        if level > 6:  # each node costs an integral
+            raise TooManyNodes
+        return super()._nodes(level, ndim)
 
     def _integrals(self, x: Real) -> Real:
         """The log total, and its rounding error."""
@@ -108,8 +113,8 @@ class Nested:
         self.log_total = self.outer.log_total
 
     @quietly
-    def _marginal(self, axis: int) -> _Outer:
-        outer = _Outer(self.surface, axis, [peak[axis] for peak in self.peaks])
+    def _marginal(self, axis: int) -> Outer:
+        outer = Outer(self.surface, axis, [peak[axis] for peak in self.peaks])
         if np.isnan(outer.log_total):
             middle = from_line(0.0137, outer.low, outer.high)
             outer.given(middle).require_decay(self.surface.log_kernel, 1 - axis)
@@ -126,7 +131,7 @@ class Nested:
         if level > 3:
             raise TooManyNodes
         first = self.outer._nodes(level, 0)
-        x, other, *rest = _paired(first, self.outer.given(first.points)._nodes(level, 1))
+        x, other, *rest = paired(first, self.outer.given(first.points)._nodes(level, 1))
         return [*self._in_order(x, other), *rest]
 
     def draw(self, count: int, rng: Any) -> list[Real]:

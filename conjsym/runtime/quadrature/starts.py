@@ -17,6 +17,11 @@ _STRAIGHT = 1e30
 
 def charted(surface: Surface) -> Surface:
     """The same kernel, with a start at each peak, on a chart in which its ridges are straight."""
+    return straightened(surface, *mixed_starts(surface))
+
+
+def mixed_starts(surface: Surface) -> tuple[Real, Real]:
+    """Places to climb from, with their widths."""
     size = len(surface.bounds)
     straight = replace(surface, scales=np.full(size, _STRAIGHT))
     origin = np.zeros((1, size)), np.ones((1, size))
@@ -29,9 +34,13 @@ def charted(surface: Surface) -> Surface:
     at_prior = _choices(size)
     mixes = np.where(at_prior, of_prior[0], of_rows[0]), np.where(at_prior, of_prior[1], of_rows[1])
     # Those at the prior's peak are held there while the others make the best of it.
-    starts = map(np.concatenate, zip(mixes, _swept(surface, *mixes, ~at_prior), strict=True))
-    straight.starts = _moved(surface, straight, *starts)
+    places, widths = _swept(surface, *mixes, ~at_prior)
+    return np.concatenate([mixes[0], places]), np.concatenate([mixes[1], widths])
 
+
+def straightened(surface: Surface, places: Real, widths: Real) -> Surface:
+    straight = replace(surface, scales=np.full(len(surface.bounds), _STRAIGHT))
+    straight.starts = _moved(surface, straight, places, widths)
     places = np.array([place for place, _ in straight.peaks])
     widths = np.sqrt([covariance.diagonal() for _, covariance in straight.peaks])
     scales = _STRAIGHT * (8 * widths[0] + 3 * np.ptp(places, axis=0))

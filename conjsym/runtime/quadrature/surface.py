@@ -32,6 +32,7 @@ class Surface:
     centres: Real = 0.0
     scales: Real = 1.0
     starts: tuple[Real, Real] | None = None  # places to climb from, with their frames
+    depth: float = 15.0  # a share of e^-depth may lie where floats cannot follow the kernel
 
     @cached_property
     def _shifts(self) -> list[tuple[float, float]]:

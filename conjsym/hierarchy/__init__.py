@@ -1,0 +1,1 @@
+"""Full conditionals, and what can be integrated out, one variable at a time."""

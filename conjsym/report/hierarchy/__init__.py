@@ -1,0 +1,1 @@
+"""Reports on a model whose unknowns all have priors."""
