@@ -405,6 +405,11 @@ def cut_prior(_):
     _("y", st.norm(_("b", st.truncnorm(-m / s, np.inf, m, s), 3)), 3)
 
 
+@program("y[i] ~ poisson(exp(u[g[i]])); u[j] ~ normal(0, s); s ~ half_normal(1)", g=G)
+def log_linear(_, g):
+    _("y", st.poisson(np.exp(_("u", st.norm(0, _("s", half(1))), 3)[:, g])), 6)
+
+
 @program("cauchy(y|m, s); m ~ normal(0, 2); s ~ gamma(4, 3)")
 def cauchy(_):
     _("y", st.cauchy(_("m", st.norm(0, 2)), _("s", gamma(4, 3))), 5)

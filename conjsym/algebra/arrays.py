@@ -172,6 +172,18 @@ class AsMatrix(ArrayFunction):
         return value if rank_of(value) else value * Identity(size_of(other))
 
 
+class SummedAlong(ArrayFunction):
+    """The sum of a vector; or of a number, once for each entry of another vector."""
+
+    spelt = "sum"
+
+    @classmethod
+    def eval(cls, value: Expr, other: Expr) -> Expr | None:
+        if not rank_of(other):
+            return None
+        return Summed(value) if rank_of(value) else value * size_of(other)
+
+
 class Inverse(ArrayFunction):
     array_rank, spelt = 2, "inv"
 

@@ -86,7 +86,7 @@ def _attributes(scope: PlatedScope) -> Iterator[str]:
 
 def _declaration(variable: Variable, scope: PlatedScope) -> str:
     domain, parts = variable.domain, [f'"{scope.python(variable.plate)}"'] * bool(variable.plate)
-    if kind := domain.array or "integer" * domain.integer:
+    if kind := domain.array or "integer" * domain.integer or "angle" * domain.circular:
         parts += [f'kind="{kind}"'] * (variable.role != "given" or not variable.picks)
     if size := variable.categories or size_of(variable.symbol):
         parts.append(f"size={size}" if size.is_Integer else f'size="{scope.python(size.name)}"')
@@ -246,6 +246,9 @@ def _new_rows(scope: PlatedScope) -> Iterator[Function]:
     network = scope.network
     order = nx.lexicographical_topological_sort(network.graph, list(network.variables).index)
     drawn = (n for n in order if (v := network.variables[n]).plate and v.role != "given")
+    # Members that a condition ties together cannot be drawn one by one.
+    tied = {name for s in network.statements if not s.subjects for name in s.names}
+    drawn = (name for name in drawn if name not in tied)
     for statement in dict.fromkeys(s for n in drawn for s in network.statements if n in s.subjects):
         found = {}
         if statement.model and statement.model.distribution:

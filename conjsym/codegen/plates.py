@@ -21,6 +21,8 @@ class PlatedScope:
         every = [*self.network.variables, *self.network.plates, *map(str, self.network.sizes)]
         spelt = python_names([Symbol(name) for name in every])
         self.names = {symbol.name: name for symbol, name in spelt.items()}
+        for plate in set(self.network.plates) & {"np", "rt", "scipy"}:  # which have attributes too
+            self.names[plate] = yielding(plate, every)
         self.used: dict[str, None] = {}
         self.statistics: set[str] = set()  # those that some method takes
         self._locals: set[str] = set()

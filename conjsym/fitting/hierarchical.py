@@ -37,7 +37,7 @@ def fit(derivation: Derivation, options: Options) -> Outcome:
     groups = [
         f", with {counted(len(plates.labels[v.picks]), 'group')} in {plates.headers[v.name][0]}"
         for v in plates.columns
-        if v.picks
+        if v.picks in plates.labels
     ]
     account = what_was_read(counted(count, "row") + "".join(groups), rows, options)
     account += [line for labels in plates.labels.values() for line in lookalikes(labels)]

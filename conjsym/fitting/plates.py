@@ -31,7 +31,7 @@ class Plates:
         for plate in reached:
             own = [variable for variable in data if variable.plate == plate]
             self.columns += own
-            reached += [v.picks for v in own if v.picks and v.picks not in reached]
+            reached += [v.picks for v in own if _axis_of(v) and v.picks and v.picks not in reached]
         named = {name: each for name, each in options.columns.items() if name != self.of_rows}
         self.headers = headers_by_symbol([v.symbol for v in self.columns], named)
         self.names_of_rows = ",".join(options.columns.get(self.of_rows, ()))
@@ -39,7 +39,7 @@ class Plates:
 
     @property
     def wanted(self) -> Wanted:
-        as_text = {v.name for v in self.columns if v.picks or v.categories}
+        as_text = {v.name for v in self.columns if _axis_of(v)}
         texts = [*(self.headers[name][0] for name in sorted(as_text)), self.names_of_rows]
         numbers = {name: each for name, each in self.headers.items() if name not in as_text}
         options = self.options
@@ -92,7 +92,8 @@ class Plates:
 
 def _axis_of(variable: Variable) -> str:
     """What its values name, if they are labels."""
-    return variable.picks or str(variable.categories or "")
+    is_number = variable.role == "observed" and not variable.categories
+    return "" if is_number else variable.picks or str(variable.categories or "")
 
 
 def _in_order(labels: Sequence[str]) -> list[str]:

@@ -75,15 +75,19 @@ class Hierarchy:
         }
         as_values = whole.xreplace(dict.fromkeys(whole.atoms(OneHot), sp.Dummy())).free_symbols
         for plate in {v.picks for v in network.unknowns.values() if v.picks}:
-            labels = [v for v in network.variables.values() if v.picks == plate]
-            sizes = {label.categories for label in labels}
+            sizes = {v.categories for v in network.variables.values() if v.picks == plate} - {None}
+            labels = [
+                v for v in network.variables.values() if v.picks == plate or v.categories in sizes
+            ]
             fixed = (
                 h for h in whole.atoms(OneHot) if h.args[1] in sizes and not h.args[0].is_Symbol
             )
             keys = [
-                v for v in network.unknowns.values() if v.plate == plate and not v.domain.discrete
+                v for v in self.collapse.remaining if v.plate == plate and not v.domain.discrete
             ]
-            are_labels = all(v.role == "unknown" and v.name in hots for v in labels)
+            are_labels = all(
+                v.role == "unknown" and v.picks == plate and v.name in hots for v in labels
+            )
             has_value = {place_of(s).variable for s in as_values} & {v.name for v in labels}
             if keys and are_labels and not has_value and not any(fixed):
                 found[plate] = keys[0].name

@@ -85,8 +85,7 @@ def _bulk(variable: Variable, network: Network) -> int:
         return entries
     if any(v.picks == variable.plate for v in network.unknowns.values()):
         return 3 * entries  # a mixture's components
-    is_of_rows = any(v.plate == variable.plate for v in network.having("observed"))
-    return (1000 if is_of_rows else 50) * entries
+    return (1000 if network.is_of_rows(variable.plate) else 50) * entries
 
 
 def _moves(state: Collapse, sums: Sums) -> Iterator[Collapse]:
@@ -123,7 +122,7 @@ def _integrated(variable: Variable, state: Collapse, sums: Sums) -> Collapse | N
     if law is None:
         return None
     link, needs = law.link, []
-    if link and link.integrand != 0:
+    if link and link.integrand != 0 and link.family.runtime:
         space = sums.space(link.integrand, law.domain.low, law.domain.high)
         # Under a proper prior the integral is finite, with no need to show it.
         if sums.network.statement_of(variable.name).log_total != 0:

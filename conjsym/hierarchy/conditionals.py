@@ -106,7 +106,10 @@ def _narrowed(
                 is_shared = not route.target and all(map(route.keeps, bound.free_symbols))
                 bound = bound if is_shared else sums.taken(word, bound, route)
             old = getattr(domain, end)
-            is_beyond = around.nonnegative((bound - old) * (1 if end == "low" else -1))
+            may_be_empty = route.target not in ("", route.plate)
+            is_beyond = (
+                around.nonnegative((bound - old) * (1 if end == "low" else -1)) and not may_be_empty
+            )
             domain = replace(domain, **{end: bound if is_beyond else fn.extreme(kind, old, bound)})
     return domain
 

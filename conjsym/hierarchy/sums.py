@@ -83,10 +83,15 @@ class Sums:
         words = spelled(sp.Mul(*plain.values()) if rank_of(function) else function.xreplace(plain))
         name = f"{kind}_{words}" if words else f"{kind}_over_{route.plate}"
         if function == 1:
-            is_of_rows = any(v.plate == route.plate for v in self.network.having("observed"))
+            is_of_rows = self.network.is_of_rows(route.plate)
             name = "count" if route.target else "n" if is_of_rows else route.plate.upper()
         facts = {}
-        if rank_of(function) < 2 and (kind == "ss" or space.nonnegative(function)):
+        may_be_infinite = kind in ("max", "min") and route.target  # in an empty group
+        if (
+            rank_of(function) < 2
+            and not may_be_infinite
+            and (kind == "ss" or space.nonnegative(function))
+        ):
             is_never_empty = not route.target and kind != "ss" and space.positive(function)
             facts = {"positive" if is_never_empty else "nonnegative": True}
         return self.named(Over.of(kind, function, route, weight), name, route.target, held, **facts)

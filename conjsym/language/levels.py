@@ -15,6 +15,11 @@ def priors_among(statements: Sequence[Node], indices: Indices) -> list[Node]:
         if not any(name in each for each in subjects.values()):
             raise node.fail(f"{name} is declared observed, but has no statement", "Remove this.")
 
+    # A condition belongs to the earliest statement that it names, which depends on the others.
+    bounds: set[str] = set()
+    for names in (indices.names_in(c) for c in indices.mentions if c.kind == "chain"):
+        bounds.update(*[subjects[c] for c in statements if subjects[c] & names][1:])
+
     def is_of_unknowns(clause: Node) -> bool:
         if subjects[clause] & indices.observed.keys():
             return False
@@ -23,7 +28,7 @@ def priors_among(statements: Sequence[Node], indices: Indices) -> list[Node]:
             return is_prior(clause, list(statements))
         others = (indices.names_in(c) - subjects[c] for c in statements if c is not clause)
         is_unused_prior = not subjects[clause] & indices.indexed and is_prior(clause, [*statements])
-        return is_unused_prior or bool(subjects[clause] & set().union(*others))
+        return is_unused_prior or bool(subjects[clause] & bounds.union(*others))
 
     return list(filter(is_of_unknowns, statements))
 

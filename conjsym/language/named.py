@@ -47,8 +47,8 @@ class Use:
             formula = reader.read(_tree(self.density.formula))
             # A number stands for a vector of equal entries, as in dirichlet(1).
             formula = formula.replace(
-                lambda e: isinstance(e, arrays.Summed) and e.args[0].is_number,
-                lambda total: arrays.Size(self.subject) * total.args[0],
+                lambda e: isinstance(e, arrays.Summed) and not e.has(self.subject),
+                lambda total: arrays.SummedAlong(total.args[0], self.subject),
             )
             return formula * reader.read(_tree(self.density.support or "1"))
         except SpecError as error:

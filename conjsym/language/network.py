@@ -98,5 +98,8 @@ class Network:
             graph.add_edges_from((parent, child) for parent in parents for child in each.subjects)
         return graph
 
+    def is_of_rows(self, plate: str) -> bool:
+        return any(variable.plate == plate for variable in self.having("observed"))
+
     def statement_of(self, name: str) -> Statement:
         return next(each for each in self.statements if name in each.subjects)

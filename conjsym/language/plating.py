@@ -91,7 +91,8 @@ def _mentions(graph: FactorGraph, clause: Node, subjects: list[str]) -> dict[str
     for mention in own:
         _check(mention, first, places.setdefault(mention.place.variable, mention.place), graph)
     for condition, node in graph.conditions.items():
-        if len(condition.free_symbols) > 1 and subjects[0] in map(str, condition.free_symbols):
+        own_mentions = (m.place for m in indices.mentions[node] if m.place.variable == subjects[0])
+        if len(condition.free_symbols) > 1 and any(not place.path for place in own_mentions):
             for place in (m.place for m in indices.mentions[node]):
                 is_repeated = first.place.plate and place.variable in indices.indexed
                 if place.variable in graph.names:

@@ -50,6 +50,7 @@ def _assign_in_hierarchy(graph: FactorGraph) -> None:
                 )
     statements = [factor.node for factor in graph.factors]
     used = set().union(*map(graph.indices.names_in, statements))
+    used |= {i for each in graph.indices.mentions.values() for m in each for i in m.place.path}
     in_priors = set().union(*(graph.indices.names_in(prior.node) for prior in graph.priors))
     rows = [f.node for f in graph.likelihoods if f.subjects[0].name not in graph.indices.indexed]
     columns = set().union(*map(graph.indices.names_in, rows)) - in_priors

@@ -75,8 +75,12 @@ def infer_shapes(graph: FactorGraph) -> dict[Symbol, Shape]:
                 raise binding.node.fail(f"{binding.argument.meaning} must be a plain symbol")
     for value, kind in slots:
         for term in sp.Add.make_args(value):
-            # Only in a matrix's place may a number stand, for that multiple of the identity.
-            alone = value.is_Symbol and kind != "matrix"
+            # A number may stand for that multiple of the identity, or for equal concentrations.
+            alone = (
+                value.is_Symbol
+                and kind != "matrix"
+                and not (kind == "positive_vector" and value in scalars)
+            )
             symbol = value if alone else _array_in(term, kinds, scalars, graph)
             if symbol is None:
                 continue

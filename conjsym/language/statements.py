@@ -106,6 +106,7 @@ class _Reading:
     def _declared(self, factor: Factor) -> list[Expr]:
         """The conditions that cut this density: on its subjects, given what comes before them."""
         held = {*factor.subjects, *factor.formula.free_symbols, *self.graph.roles}
+        held.update(() if isinstance(factor, PriorFactor) else self.graph.parameters)
         return [
             c for c in self.written.conditions if c.has(*factor.subjects) and c.free_symbols <= held
         ]
@@ -149,7 +150,13 @@ class _Reading:
         ties = [self._final(c) for c in (*support, *declared, *required)]
         space = Space({self.twins[s]: self.boxes[s] for s in self.boxes})
         conditions = [c for c in dict.fromkeys(ties) if not _always_holds(c, space)]
-        model, total = self._model(factor, own, [*support, *required], declared)
+        # What ties its arguments together may be what keeps it positive, as c1 < c2 does.
+        given = [
+            c
+            for c in self.written.conditions
+            if 1 < len(c.free_symbols) and c.free_symbols <= own - {*factor.subjects}
+        ]
+        model, total = self._model(factor, own, [*support, *required, *given], declared)
         if model is None:
             log_density = log_of(self._final(formula), space)
         else:
@@ -193,6 +200,12 @@ class _Reading:
         graph, form = self.graph, _form_of(factor, self.graph)
         is_prior = isinstance(factor, PriorFactor)
         flags = [] if is_prior else graph.having("censored", "event")
+        if flags and len(graph.likelihoods) > 1:
+            raise graph.fail(
+                flags[0],
+                "censoring needs a model with one statement of data",
+                "Write the censored rows' likelihood as one formula, or stack the data as groups.",
+            )
         roles = {s: graph.roles.get(s, "covariate") for s in (*graph.roles, *graph.data)}
         alone = replace(
             graph,
@@ -205,6 +218,8 @@ class _Reading:
         )
         others = [s for s in self.kinds if s in own and s not in factor.subjects]
         kinds = {s: self.boxes[s] for s in others} | {s: self.kinds[s] for s in factor.subjects}
+        if is_prior and all(use.density.kind != "angle" for use in factor.uses):
+            kinds |= {s: Domain() for s in factor.subjects if kinds[s].circular}
         assembly = Assembly(alone, self.twins, Space({self.twins[s]: d for s, d in kinds.items()}))
         if is_prior:
             declared = declared + [c for s in factor.subjects for c in self._ends(s)]
@@ -218,6 +233,11 @@ class _Reading:
             if not (is_prior and form == "propto") or alone.parameters:
                 raise
             return None, None
+        # At one level the priors multiply, and it is their product that is cut and normalized.
+        total = sp.S.One if model.has_arrays else model.density / formula
+        parents = (self.twins[s] for s in graph.parameters if s not in factor.subjects)
+        if is_prior and not graph.has_levels and total.has(*parents):
+            return None, None
         if is_prior and form == "propto":
             totals = model.log_likelihood.atoms(fn.LogTotal)
             return model, sp.Add(*(totals if len(model.pieces) == len(totals) == 1 else ()))
@@ -225,7 +245,7 @@ class _Reading:
 
     def _ends(self, symbol: Symbol) -> list[Expr]:
         box = self.boxes[symbol]
-        return [] if box.array or box.members or box.circular else box.conditions(symbol)
+        return [] if box.array or box.members else box.conditions(symbol)
 
 
 def _form_of(factor: Factor, graph: FactorGraph) -> Form:

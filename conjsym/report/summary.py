@@ -47,6 +47,8 @@ def summary_of(findings: Findings, renamed: Mapping[str, str] | None = None) -> 
         sections.append(Section(verdict, (argument(findings.obstruction),)))
         if not findings.hierarchy:
             ways = ways_forward(findings.model, findings.remedies)
+            if findings.doubt:
+                ways.insert(0, say("The priors gave no module: {why}.", why=findings.doubt))
             sections.append(Section("What to do instead", tuple(ways)))
     elif findings.verdict == "undecided":
         blocks = say("{why}", why=findings.reason or ""), *keeping_the_rows(findings.model)

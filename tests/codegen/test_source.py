@@ -196,7 +196,8 @@ def test_the_runtime_can_be_one_file():
     names = []
     for node in ast.parse(bundle(runtime.__all__)[1]).body:
         names += [node.name] if hasattr(node, "name") else []
-        names += [ast.unparse(target) for target in getattr(node, "targets", [])]
+        for target in getattr(node, "targets", []):
+            names += map(ast.unparse, getattr(target, "elts", [target]))
         names += [ast.unparse(node.target)] if isinstance(node, ast.AnnAssign) else []
     names += ["Hierarchy", "Posterior", "conditional", "gibbs"]
     names += ["MODEL", "Parameters", "Row", "Likelihood", "Statistics", "Prior", "statistics"]

@@ -1,5 +1,7 @@
 """Importance sampling: for four or more variables, or three that no grid can fit."""
 
+from collections.abc import Iterator
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -15,10 +17,11 @@ _DF = 5
 
 
 class StudentMixture:
-    """Equal parts of Student's t, each a mean and a root. The first `fixed` are at the peaks."""
+    """Parts of Student's t, each a mean and a root. The first `fixed` are at the peaks."""
 
-    def __init__(self, parts: list[tuple[Real, Real]], fixed: int) -> None:
+    def __init__(self, parts: list[tuple[Real, Real]], fixed: int = 0, shares: Real = None) -> None:
         self.parts, self.fixed = parts, fixed
+        self.shares = np.full(len(parts), 1 / len(parts)) if shares is None else shares
 
     @classmethod
     def at_peaks(cls, peaks: list[tuple[Real, Real]]) -> Self:
@@ -44,18 +47,21 @@ class StudentMixture:
     def draw(self, count: int, rng: Any) -> Real:
         noise = rng.standard_normal((count, len(self.parts[0][0])))
         noise /= np.sqrt(rng.chisquare(_DF, (count, 1)) / _DF)
-        counts = rng.multinomial(count, np.full(len(self.parts), 1 / len(self.parts)))
+        counts = rng.multinomial(count, self.shares)
         blocks = zip(self.parts, np.split(noise, counts.cumsum()[:-1]), strict=True)
         return rng.permutation(np.concatenate([mean + z @ root.T for (mean, root), z in blocks]))
 
-    def logpdf(self, line: Real) -> Real:
-        size, offered = line.shape[1], -np.inf
-        for mean, root in self.parts:
+    def by_part(self, line: Real) -> Iterator[Real]:
+        """The log of each one's share times its density."""
+        size = line.shape[1]
+        total = (_DF * np.pi) ** (size / 2) / scipy.special.poch(_DF / 2, size / 2)
+        for (mean, root), share in zip(self.parts, self.shares, strict=True):
             steps = (line - mean) @ np.linalg.inv(root).T
             height = -(_DF + size) / 2 * np.log1p(np.einsum("ij,ij->i", steps, steps) / _DF)
-            offered = np.logaddexp(offered, height - np.linalg.slogdet(root)[1])
-        total = (_DF * np.pi) ** (size / 2) / scipy.special.poch(_DF / 2, size / 2)
-        return offered - np.log(len(self.parts) * total)
+            yield height + np.log(share / total) - np.linalg.slogdet(root)[1]
+
+    def logpdf(self, line: Real) -> Real:
+        return reduce(np.logaddexp, self.by_part(line))
 
 
 class ImportanceSample:

@@ -22,7 +22,7 @@ _PILOT = 600  # proposals
 class FittedChains:
     """Raises Inaccurate if no proposal fits."""
 
-    chains, longest = 4, 30_000
+    chains, longest = 4, 5000
 
     def __init__(self, marginal: Marginal, ordering: Ordering, rng: Any) -> None:
         self.marginal, self.ordering = marginal, ordering

@@ -1,6 +1,7 @@
 """Gibbs sweeps over the unknowns that remain, with joint steps where sweeps alone would crawl."""
 
 import copy
+from contextlib import suppress
 from itertools import combinations
 from typing import Any
 
@@ -10,6 +11,7 @@ from conjsym.runtime.quadrature.charts import Improper
 from conjsym.runtime.sampling.dataset import Dataset
 from conjsym.runtime.sampling.diagnostics import with_progress
 from conjsym.runtime.sampling.gibbs import Sweeps, by_chain
+from conjsym.runtime.sampling.leaps import MOST_LEAPING, Leaps
 from conjsym.runtime.sampling.marginal import Marginal
 from conjsym.runtime.sampling.ordering import Ordering
 from conjsym.runtime.values import Named, Real
@@ -98,17 +100,28 @@ class CollapsedGibbs:
         self.outline = Outline(marginal) if marginal else None
         self.frame: Real = None
         self.log_length = 0.0
+        self.leaps: Leaps | None = None
         self._warm_up(100, 1.0)
         if self.outline and self.outline.names and not is_proper:
             self.outline.require_decay(self.sweeps.state)
-        self._warm_up(100, 0.3)
-        self._warm_up(150, 0.1)
+        self._fit_leaps(self._warm_up(120, 0.3))
+        self._fit_leaps(self._warm_up(80, 0.1))
         self.sweeps.stop_learning()
 
-    def _warm_up(self, length: int, learning: float) -> None:
+    def _warm_up(self, length: int, learning: float) -> Named:
         self.sweeps.learning = learning
         states = [self._sweep(self.sweeps) for _ in with_progress(length, "warming up")]
         self._fit_frame(by_chain(self.data, states[length // 2 :]))
+        return by_chain(self.data, states)
+
+    def _fit_leaps(self, draws: Named) -> None:
+        marginal = self.marginal
+        is_smooth = marginal and all(each.is_smooth for each in marginal.remaining.values())
+        if marginal and is_smooth and marginal.size <= MOST_LEAPING:
+            with suppress(ValueError):  # as where some entry has not moved at all
+                self.leaps = Leaps(
+                    marginal, self.ordering, as_batch(self.data, draws), self.sweeps.rng
+                )
 
     def _fit_frame(self, draws: Named) -> None:
         if self.outline and self.outline.names:
@@ -121,6 +134,7 @@ class CollapsedGibbs:
     def tune(self, draws: Named) -> None:
         """From a run that was too short, for the next."""
         self._fit_frame(draws)
+        self._fit_leaps(draws)
         self.sweeps.learning = 0.1
         for _ in range(30):
             self._sweep(self.sweeps)
@@ -128,6 +142,8 @@ class CollapsedGibbs:
 
     def _sweep(self, sweeps: Sweeps) -> Named:
         if self.marginal:
+            if self.leaps:
+                sweeps.state |= self.leaps.step(sweeps.state, sweeps.rng)
             if self.outline and self.frame is not None:
                 self._joint_steps(self.outline, sweeps)
             sweeps.state = self.marginal.recovered(sweeps.state, self.chains, sweeps.rng)
@@ -137,7 +153,7 @@ class CollapsedGibbs:
     def _joint_steps(self, outline: Outline, sweeps: Sweeps) -> None:
         (place, scores), rng = outline.split(sweeps.state), sweeps.rng
         height, start = outline.joined(place, scores, sweeps.state)[1], place
-        for _ in range(min(1 + place.shape[1] // 2, 8)):
+        for _ in range(2 if self.leaps else min(1 + place.shape[1] // 2, 8)):
             move = rng.standard_normal((len(place), len(self.frame))) @ self.frame
             trial = place + np.exp(self.log_length) * move
             proposed = outline.joined(trial, scores, sweeps.state)[1]
@@ -151,9 +167,7 @@ class CollapsedGibbs:
             outline.joined(place, scores, sweeps.state)[0],
             (place != start).any(axis=1),
         )
-        for name, each in outline.unknowns.items():
-            chosen = (has_moved & (height > -np.inf)).reshape(-1, *[1] * len(each.event))
-            sweeps.state[name] = np.where(chosen, moved[name], sweeps.state[name])
+        sweeps.state |= outline.marginal.where(has_moved & (height > -np.inf), moved, sweeps.state)
 
     def run(self, length: int, rng: Any, kept: int) -> Named:
         """Each unknown that remains as (chain, draw, ...), thinned to about so many draws."""

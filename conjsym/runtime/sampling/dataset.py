@@ -1,7 +1,7 @@
 """A user's columns and constants, checked against the model and against each other."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -54,11 +54,27 @@ class Dataset:
         return axis if isinstance(axis, int) else self._sizes[self.axis(axis)][0]
 
     def _labels_of(self, given: Named) -> dict[str, list[str]]:
+        """From the columns of groups, and from the keys of any mapping for those groups."""
         found: dict[str, set[str]] = {}
         for name, value in given.items():
+            value = list(value.values()) if isinstance(value, Mapping) else value
             if (target := self._target(self.variables[name])) and _is_text(name, value):
                 found.setdefault(str(target), set()).update(np.ravel(value).tolist())
+        for name, value in given.items():
+            keys = (key for key in self._keys(name, value) if isinstance(key, str))
+            found.get(self.variables[name].plate, set()).update(keys)
         return {axis: sorted(labels) for axis, labels in found.items()}
+
+    def _keys(self, name: str, value: Any) -> list[Any]:
+        """Of a mapping or a Series, where it gives a value for each group."""
+        is_of_groups = any(
+            v.picks == self.variables[name].plate for v in self.variables.values() if v.picks
+        )
+        return (
+            list(value.keys())
+            if is_of_groups and hasattr(value, "keys") and np.ndim(value) < 2
+            else []
+        )
 
     def codes(self, name: str, value: Any, axis: str) -> Real:
         labels = self.labels.get(axis)
@@ -69,6 +85,8 @@ class Dataset:
             except KeyError as error:
                 raise ValueError(f"{name} has {error}, which is not among the groups") from None
             return np.reshape(codes, np.shape(value))
+        if labels and not isinstance(self.variables.get(name), Unknown):
+            raise ValueError(f"{name} takes labels, such as {labels[0]!r}, since the data had them")
         numbers = as_real(name, value)
         if not everywhere((numbers >= 0) & (numbers == np.floor(numbers)) & (numbers < 2**53)):
             raise ValueError(f"{name} names groups, so it holds text or whole numbers from 0")
@@ -76,12 +94,12 @@ class Dataset:
 
     def numbers(self, name: str, value: Any) -> Real:
         variable = self.variables[name]
-        labels = self.labels.get(variable.plate)
-        keys = list(value.keys()) if hasattr(value, "keys") and np.ndim(value) < 2 else []
-        if labels and any(isinstance(key, str) for key in keys):  # a mapping or a Series, by label
-            if missing := [label for label in labels if label not in value]:
+        if keys := self._keys(name, value):
+            by_text = any(isinstance(key, str) for key in keys)
+            groups = (by_text and self.labels.get(variable.plate)) or range(len(keys))
+            if missing := [group for group in groups if group not in value]:
                 raise ValueError(f"{name} has no value for the group {missing[0]!r}")
-            value = [value[label] for label in labels]
+            value = [value[group] for group in groups]
         if target := self._target(variable):
             return self.codes(name, value, str(target))
         numbers = as_real(name, value)
@@ -108,7 +126,7 @@ class Dataset:
         for name, value in self.values.items():
             variable, shape = variables[name], np.shape(value)
             own = [variable.plate] * bool(variable.plate) + [variable.size] * variable.rank
-            if len(shape) not in (len(own), variable.rank):
+            if len(shape) != len(own) and (shape or variable.rank):
                 raise ValueError(f"{name} is {_described(variable)}, not of shape {shape}")
             for axis, size in zip(reversed(own), reversed(shape), strict=False):
                 self._agree(axis, size, f"{name} has {size} for {axis}")
@@ -127,6 +145,16 @@ class Dataset:
             size, by = self._sizes.setdefault(axis, (top + 1, f"{name} runs to {top}"))
             if top >= size:
                 raise ValueError(f"{name} has the code {top}, but {by}. Codes count from 0")
+            if (
+                top + 1 < size == np.size(self.values[name])
+                and axis not in sizes
+                and variables[name].picks
+                and isinstance(variables[name], Given)
+            ):
+                raise ValueError(
+                    f"{by}, as many as {name} has rows, but {name} names only {top + 1} groups. "
+                    f'Give one value for each group, or else sizes={{"{axis}": {size}}}'
+                )
             if size > np.size(self.values[name]) + _MOST_EMPTY_GROUPS:
                 raise ValueError(f"{by}, so most groups would be empty: give {name} as text")
         for axis in sorted(axes, key=lambda axis: axis in self._same):
@@ -142,7 +170,7 @@ class Dataset:
         self._sizes[axis] = 1, "there is one row"
 
     def _filled(self, name: str, value: Real) -> Real:
-        """One value may stand for every member."""
+        """One number may stand for every member."""
         variable = self.variables[name]
         if not variable.plate or np.ndim(value) > variable.rank:
             return value
@@ -182,6 +210,25 @@ class Dataset:
     @cached_property
     def batched(self) -> Named:
         return self._with_statistics(1)
+
+    @property
+    def empty_groups(self) -> dict[str, int]:
+        """How many, by the column of groups."""
+        columns = (n for n, v in self.variables.items() if v.picks and isinstance(v, Given))
+        counts = {
+            n: self.size(self.variables[n].picks) - len(np.unique(self.values[n])) for n in columns
+        }
+        return {name: count for name, count in counts.items() if count}
+
+    def require_of_covariates(self, symbols: Named, names: Collection[str]) -> None:
+        """The conditions that hold one of these, and no observed symbol."""
+        observed = {name for name, v in self.variables.items() if isinstance(v, Observed)}
+        for holds, needed in (
+            self.formulas["support"](symbols) if "support" in self.formulas else ()
+        ):
+            held = {word for plain in re.findall(r"\w+", needed) for word in (plain, f"{plain}_")}
+            if held & {*names} and not held & observed and not everywhere(holds):
+                raise ValueError(f"a new row needs {needed}")
 
     def require_proper(self) -> None:
         self._require("propriety", self.batched, "the posterior is improper")

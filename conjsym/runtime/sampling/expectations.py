@@ -1,7 +1,7 @@
 """Means and variances: from each unknown's conditional ones, averaged over what remains."""
 
 from collections.abc import Callable, Collection
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,8 +15,22 @@ class Expected(NamedTuple):
     mean: Real
     variance: Real
 
+    def confirmed_by(self, other: Self) -> Self:
+        """Each moment, or nan if the other's is not the same."""
+        same_spread = np.isclose(self.variance, other.variance, 0.05, 1e-24 * other.mean**2)
+        scale = np.where(
+            same_spread & (other.variance < np.inf), other.variance**0.5, np.abs(other.mean)
+        )
+        same_mean = (self.mean == other.mean) | (
+            np.abs(self.mean - other.mean) <= 0.01 * scale + 1e-12 * np.abs(other.mean)
+        )
+        return type(self)(
+            np.where(same_mean, other.mean, np.nan)[()],
+            np.where(same_spread, other.variance, np.nan)[()],
+        )
 
-def conditional_moments(marginal: Marginal) -> tuple[list[str], Callable[[Named], Named]]:
+
+def conditional_moments(marginal: Marginal) -> tuple[list[str], Callable[..., Named]]:
     """The unknowns whose moments follow from a state, and the function that gives them."""
     data, block = marginal.data, marginal.block
     gone = data.unknowns.keys() - marginal.remaining.keys()
@@ -29,8 +43,10 @@ def conditional_moments(marginal: Marginal) -> tuple[list[str], Callable[[Named]
     ]
     in_block = list(block.layout.unknowns) if block and block.has_quick_variances else []
 
-    def moments(state: Named) -> Named:
+    def moments(state: Named, names: Collection[str]) -> Named:
         found = {name: Expected(value, 0.0) for name, value in state.items()}
+        if found.keys() >= set(names):
+            return found
         for name in direct:
             law = marginal.law_of(name)(data.batched | state)
             found[name] = Expected(law.mean(), law.var())
@@ -61,12 +77,13 @@ def averaged(
         full = np.broadcast_to(values, (*each.members, count, *each.event))
         return np.moveaxis(full, len(each.members), -1)
 
-    at_top = moments(marginal.part(state, [weights[0].argmax()]))
+    at_top = moments(marginal.part(state, [weights[0].argmax()]), names)
     centres = {n: np.nan_to_num(laid_out(n, at_top[n].mean, 1), posinf=0, neginf=0) for n in names}
     totals: Named = dict.fromkeys(names, 0.0)
-    work = marginal.work + sum(each.count for each in unknowns.values())
+    work = sum(unknowns[name].count for name in names) + 1
+    work += 0 if marginal.remaining.keys() >= set(names) else marginal.work
     for chosen, part in marginal.in_parts(state, len(rim), work):
-        found, shares = moments(part), weights[:, chosen]
+        found, shares = moments(part, names), weights[:, chosen]
         for name in names:
             mean, variance = (laid_out(name, v, shares.shape[1]) for v in found[name])
             gap = mean - centres[name]
@@ -96,7 +113,7 @@ def where_they_exist(
 ) -> Expected:
     """The moments of draws, or better estimates of them. With too heavy a tail they are nan."""
     mean, variance = better or (draws.mean(axis=0), draws.var(axis=0))
-    index = 0 if is_bounded else tail_index(draws)
+    index = np.where(np.isfinite(draws).all(axis=0), 0 if is_bounded else tail_index(draws), 1)
     return Expected(
         np.where(index < 0.8, mean, np.nan)[()], np.where(index < 0.5, variance, np.nan)[()]
     )

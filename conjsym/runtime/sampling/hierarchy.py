@@ -95,7 +95,8 @@ class BaseHierarchy:
         """The state and its `let`s, each as (draw, ...)."""
         found = {n: np.moveaxis(v, len(data.unknowns[n].members), 0) for n, v in state.items()}
         if "quantities" in self.formulas and state.keys() >= data.unknowns.keys():
-            for name, value in self.formulas["quantities"](data.batched | state).items():
+            exact = {name: data.unknowns[name].on_the_bounds(v) for name, v in state.items()}
+            for name, value in self.formulas["quantities"](data.batched | exact).items():
                 found[name] = _by_draw(np.asarray(value, float), bool(self.lets[name]), count)
                 if np.isnan(found[name]).any():
                     raise ValueError(f"`let {name}` has no real value for some of the draws")

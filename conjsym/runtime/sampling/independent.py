@@ -21,6 +21,7 @@ from conjsym.runtime.values import Real
 
 # The most work for one value of the density, at which each method still takes seconds.
 _FOR_NESTING, _FOR_THREE = 2000, 400
+_MOST_IN_ALL = 1e8  # of work in all, which takes a few seconds
 
 
 def quadrature_of(marginal: Marginal) -> Any:
@@ -37,7 +38,7 @@ def quadrature_of(marginal: Marginal) -> Any:
     if len(unknowns) == 2:
         return _of_two_reals(marginal)
     if len(unknowns) == 3 and all(e.is_smooth for e in unknowns) and marginal.work < _FOR_THREE:
-        return Grid(charted(marginal.surface))
+        return _within_allowance(marginal, lambda: Grid(charted(marginal.surface)))
     raise Inaccurate
 
 
@@ -50,7 +51,15 @@ def _of_two_reals(marginal: Marginal) -> Any:
         is_direct = not any(each.members for each in marginal.data.unknowns.values())
         if not is_direct or _holds_whole_lines(grid, marginal.surface):
             return grid
-    return Nested(marginal.surface)
+    return _within_allowance(marginal, lambda: Nested(marginal.surface))
+
+
+def _within_allowance(marginal: Marginal, method: Callable[[], Any]) -> Any:
+    marginal.allowance = _MOST_IN_ALL
+    try:
+        return method()
+    finally:
+        marginal.allowance = np.inf
 
 
 def _holds_whole_lines(grid: Grid, surface: Surface) -> bool:

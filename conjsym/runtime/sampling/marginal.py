@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from conjsym.runtime.likelihood import Formula
+from conjsym.runtime.quadrature.charts import Inaccurate
 from conjsym.runtime.quadrature.surface import Surface
 from conjsym.runtime.sampling.dataset import Dataset
 from conjsym.runtime.sampling.normal_block import NormalBlock
@@ -36,6 +37,7 @@ class Marginal:
                 lambda state: self.formulas["normal_block"](data.batched | state),
                 self.trial,
             )
+        self.allowance = np.inf  # of work, for a quadrature that chains could stand in for
         self.size = sum(each.count for each in self.remaining.values())
 
     @cached_property
@@ -52,6 +54,11 @@ class Marginal:
         """Some of the batch."""
         unknowns = self.data.unknowns
         return {n: v[:, chosen] if unknowns[n].members else v[chosen] for n, v in state.items()}
+
+    def where(self, chosen: Real, new: Named, old: Named) -> Named:
+        """The new state for some of the batch."""
+        ranks = {name: len(self.remaining[name].event) for name in new}
+        return {n: np.where(chosen.reshape(-1, *[1] * r), new[n], old[n]) for n, r in ranks.items()}
 
     def in_parts(self, state: Named, count: int, work: int) -> Iterator[tuple[slice, Named]]:
         step = max(_AT_ONCE // work, 4)
@@ -117,6 +124,9 @@ class Marginal:
         spread = np.array(np.broadcast_arrays(*entries), float)
         if not spread.size:
             return [spread.sum(axis=0)] * self._term_count
+        self.allowance -= self.work * spread[0].size
+        if self.allowance < 0:
+            raise Inaccurate
         state, log_jacobian = self.state_at(spread.reshape(len(entries), -1))
         terms = self.terms(state, spread[0].size)
         terms[0] += log_jacobian

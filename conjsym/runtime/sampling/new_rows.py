@@ -32,6 +32,8 @@ def _members(data: Dataset, given: Named) -> tuple[dict[str, list[int]], Named]:
         own = _code(data, plate, given[plate], plate) if plate in given else _NEW
         pickers = {name: v for name, v in indices.items() if v.picks == plate}
         is_whole = not all(isinstance(v, Given) for v in pickers.values())
+        if plate in given and (is_whole or given.keys() & pickers.keys()):
+            raise ValueError(f"leave out {plate}: it is {' or '.join(pickers)} that picks a member")
         chosen = list(range(data.size(plate))) if is_whole else [] if pickers else [own]
         for name, variable in ((n, v) for n, v in pickers.items() if isinstance(v, Given)):
             codes = [
@@ -71,6 +73,7 @@ def new_row(data: Dataset, state: Named, count: int, given: Named, rng: Any) -> 
             symbols[name] = symbols[name][chosen] if len(symbols[name]) else None
             missing |= {name} if _NEW in chosen or isinstance(variable, Observed) else set()
     symbols |= places
+    data.require_of_covariates(symbols, given)
     laws = {
         f.removesuffix(GIVEN_PARENTS): law
         for f, law in data.formulas.items()

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from conjsym.runtime.sampling.dataset import Dataset
-from conjsym.runtime.sampling.variables import Unknown
 from conjsym.runtime.values import Named, Real
 
 
@@ -29,7 +28,6 @@ class Ordering:
         return self.data.size(plate) > 1 and not any(
             np.diff(value, axis=axis).any()
             for name, value in self.data.values.items()
-            if not isinstance(self.data.variables[name], Unknown)
             for axis in self._axes(name, plate)
         )
 

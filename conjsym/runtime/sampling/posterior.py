@@ -124,7 +124,15 @@ class BasePosterior(Generic[_OfEach, _IntervalOfEach]):
         return self.chains()
 
     def _draws(self, name: str) -> Real:
-        return self._chains[name].reshape(-1, *self._chains[name].shape[2:])
+        """Those of an angle lie within half a turn of their mean direction."""
+        draws = self._chains[name].reshape(-1, *self._chains[name].shape[2:])
+        if not self._is_angle(name):
+            return draws
+        direction = np.angle(np.exp(1j * draws).mean(axis=0))
+        return direction + np.angle(np.exp(1j * (draws - direction)))
+
+    def _is_angle(self, name: str) -> bool:
+        return name in self._data.unknowns and self._data.variables[name].kind == "angle"
 
     @cached_property
     @quietly
@@ -133,16 +141,21 @@ class BasePosterior(Generic[_OfEach, _IntervalOfEach]):
         if self._route.draws:
             state, logs = self._kept, np.zeros(int(np.prod(self._shape)))
             return averaged(marginal, state, logs, logs, conditional_moments(marginal)[0])
-        *entries, logs, rim = self._route.quadrature.nodes(0)
-        entry_count = sum(each.count for each in self._data.unknowns.values())
-        kept = (logs > (-740 if entry_count * len(logs) < 3e6 else -40)) | (
-            (rim > 0) & (logs > -740)
-        )
-        state = marginal.state_at(np.reshape(entries, (-1, len(logs)))[:, kept])[0]
-        return averaged(marginal, state, logs[kept], rim[kept], conditional_moments(marginal)[0])
+        found = self._by_rule(0, conditional_moments(marginal)[0])
+        # A rule that has the mass right may still lose a far ridge, on which a moment depends.
+        for name, finer in self._by_rule(1, list(marginal.remaining)).items():
+            found[name] = found[name].confirmed_by(finer)
+        return found
+
+    def _by_rule(self, level: int, names: list[str]) -> dict[str, Expected]:
+        *entries, logs, rim = self._route.quadrature.nodes(level)
+        is_cheap = len(logs) * sum(self._data.unknowns[name].count for name in names) < 3e6
+        kept = (logs > (-740 if is_cheap else -40)) | ((rim > 0) & (logs > -740))
+        state = self._marginal.state_at(np.reshape(entries, (-1, len(logs)))[:, kept])[0]
+        return averaged(self._marginal, state, logs[kept], rim[kept], names)
 
     def _is_exact(self, name: str) -> bool:
-        return self.independent and name in self._averaged
+        return self.independent and name in self._averaged and not self._is_angle(name)
 
     @cached_property
     @quietly
@@ -153,6 +166,10 @@ class BasePosterior(Generic[_OfEach, _IntervalOfEach]):
                 found[name] = self._averaged[name]
                 continue
             draws = self._draws(name)
+            if self._is_angle(name):
+                resultant = np.exp(1j * draws).mean(axis=0)
+                found[name] = Expected(np.angle(resultant), 1 - np.abs(resultant))
+                continue
             each = self.hierarchy.variables.get(name)
             is_bounded = bool(each and (each.kind == "label" or each.high - each.low < np.inf))
             found[name] = where_they_exist(draws, self._averaged.get(name), is_bounded)
@@ -173,7 +190,10 @@ class BasePosterior(Generic[_OfEach, _IntervalOfEach]):
             raise ValueError(f"there are too few draws for a level of {level}: use `sample`")
 
         def quantiles(name: str) -> tuple[Real, ...]:
-            return tuple(np.quantile(self._draws(name), ends, axis=0, method="inverted_cdf"))
+            found = np.quantile(self._draws(name), ends, axis=0, method="inverted_cdf")
+            return tuple(
+                np.where(np.isinf(found), np.nan, found) if name in self.hierarchy.lets else found
+            )
 
         return cast(_IntervalOfEach, self._each(quantiles))
 
@@ -257,6 +277,9 @@ class BasePosterior(Generic[_OfEach, _IntervalOfEach]):
             words.append(f"By {chains} Markov chains of {length} draws: {', '.join(remaining)}.")
         elif remaining:
             words.append(f"By quadrature, with independent draws: {', '.join(remaining)}.")
+        for name, count in self._data.empty_groups.items():
+            verb = "has" if count == 1 else "have"
+            words.append(f"Of the groups that {name} can name, {count} {verb} no rows.")
         for plate, key in self.ordered_by.items():
             words.append(f"The components {plate} are exchangeable, and are put in order of {key}.")
         return " ".join(words)

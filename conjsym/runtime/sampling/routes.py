@@ -87,7 +87,7 @@ def _has_funnel(marginal: Marginal) -> bool:
 
 def _until_mixed(marginal: Marginal, sampler: Any, rng: Any) -> Route:
     """Each run that is too short tunes a longer one, and is dropped."""
-    length = kept = max(3600 // sampler.chains, 400)
+    length = kept = max(3600 // sampler.chains, 250)
     while True:
         draws: Named = sampler.run(length, rng, kept)
         mixing = {n: mixing_of(v, marginal.remaining[n].is_smooth) for n, v in draws.items()}

@@ -19,14 +19,14 @@ class Variable:
     plate: str = ""
     low: float = -np.inf
     high: float = np.inf
-    kind: str = "real"  # or integer, label, or the kind of vector or matrix
+    kind: str = "real"  # or angle, integer, label, or the kind of vector or matrix
     size: str | int = 0  # the length of an array, or the number of a label's values
     picks: str = ""  # the plate whose members it names
     values: tuple[float, ...] = ()  # where it has only these
 
     @property
     def rank(self) -> int:
-        return {"real": 0, "integer": 0, "label": 0, "matrix": 2}.get(self.kind, 1)
+        return {"real": 0, "angle": 0, "integer": 0, "label": 0, "matrix": 2}.get(self.kind, 1)
 
     @property
     def is_discrete(self) -> bool:
@@ -134,6 +134,14 @@ class Coordinates:
             return draws
         low, high = self.variable.low, self.variable.high
         return np.clip(draws, np.nextafter(low, high) if low else 1e-300, np.nextafter(high, low))
+
+    def on_the_bounds(self, draws: Real) -> Real:
+        """Undo `tidied`, so that the log of a draw that underflowed is not a finite number."""
+        if not self.is_smooth or self.variable.kind == "matrix":
+            return draws
+        low, high = self.variable.low, self.variable.high
+        first, last = self.tidied(np.array([low, high], float))
+        return np.where(draws <= first, low, np.where(draws >= last, high, draws))
 
     def scattered(self, chains: int, rng: Any) -> Real:
         """Starting values that differ from chain to chain."""
