@@ -12,13 +12,15 @@ from itertools import combinations
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from sympy import Symbol
+from sympy import Expr, Symbol
 
 from conjsym import limits
 from conjsym.algebra.region import EmptyRegion
 from conjsym.errors import NoModuleError, SpecError, Undecidable
-from conjsym.language.clauses import read_graph
+from conjsym.language.clauses import graph_of
+from conjsym.language.corrections import corrections_of, with_clauses
 from conjsym.language.graph import FactorGraph
+from conjsym.language.notation.reading import Reading, parse
 from conjsym.language.parser import model_of, with_known
 from conjsym.prior.conjugate import ConjugatePrior, coefficient_by_coefficient
 from conjsym.refutation.arguments import Obstruction
@@ -31,6 +33,7 @@ from conjsym.verdict import prior_or_obstruction
 
 if TYPE_CHECKING:
     from conjsym.choosing import Chooser
+    from conjsym.report.formulas import Formulas
 
 
 class Derivation(Findings):
@@ -47,6 +50,21 @@ class Derivation(Findings):
     def _in_plain_sums(self) -> "Derivation":
         prior = self.prior and self.prior.in_plain_sums
         return replace(self, prior=prior) if prior else self
+
+    @cached_property
+    def _formulas(self) -> "Formulas":
+        from conjsym.report.formulas import Formulas  # a report need not wait for it
+
+        if self.prior is None:
+            raise NoModuleError(f"there are no statistics, since the verdict is {self.verdict}")
+        return Formulas(self.prior, self.own_symbols)
+
+    S = property(lambda self: self._formulas.S, doc="Each function of a row that is kept.")
+    eta = property(lambda self: self._formulas.eta, doc="What multiplies each that is summed.")
+    phi = property(lambda self: self._formulas.phi, doc="log p is log h + eta . S - phi.")
+    kernel = property(lambda self: self._formulas.kernel, doc="DeGroot's, in n and y.")
+    K = property(lambda self: self._formulas.K, doc="The integral of the kernel.")
+    symbols = property(lambda self: self._formulas.symbols, doc="Those of the formulas, by name.")
 
     def document(
         self,
@@ -67,7 +85,7 @@ class Derivation(Findings):
             raise ValueError(f"an exercise needs a prior, and the verdict is {self.verdict}")
         # An exercise is worked in numbers, so a regression goes coefficient by coefficient.
         scalar = coefficient_by_coefficient(self.prior)
-        worked = self if scalar is self.prior else Derivation(self.spec, self.model, scalar)
+        worked = self if scalar is self.prior else replace(self, prior=scalar)
         return steps_of(worked, notation, Exercise(worked.load(), prior or {}, data or {}))
 
     def report(
@@ -165,27 +183,41 @@ class Derivation(Findings):
         return f"<Derivation of {self.spec!r}: {self.verdict}>"
 
 
-def derive(spec: str) -> Derivation:
+def derive(
+    spec: str | Expr, data: Symbol | Sequence[Symbol] | None = None, clauses: str = ""
+) -> Derivation:
     """Derive the conjugate prior of a likelihood, or prove that it has none.
 
-    Raises SpecError if the text is not a valid model.
+    The model is text, a SymPy density of the symbol `data`, or a variable of `sympy.stats`.
+    `clauses` are added to it, such as "known n". Raises SpecError if it is not valid.
     """
+    if isinstance(spec, Expr):
+        from conjsym.language.expression_text import model_text  # text need not wait for it
+
+        found = derive(model_text(spec, data), clauses=clauses)
+        return replace(found, own_symbols=frozenset(spec.atoms(Symbol)))
     if not isinstance(spec, str):
-        raise TypeError(f"a model is text, not {type(spec).__name__}")
+        raise TypeError(f"a model is text or a SymPy expression, not {type(spec).__name__}")
+    if data is not None:
+        raise TypeError("data= is for a SymPy expression: text has its data left of the bar")
+    spec = with_clauses(spec, clauses) if clauses else spec
+    reading = None
     try:
-        return _with_hierarchy(*_by_statistics(spec))
+        reading = parse(spec)
+        return replace(_with_hierarchy(*_by_statistics(reading, spec)), plain=reading.plain)
     except SpecError as error:
-        error.text = spec
-        raise
+        fault = (reading and reading.doubt) or error
+        fault.text, fault.corrections = spec, corrections_of(fault, spec)
+        raise fault from None
     except EmptyRegion:
         raise SpecError("the conditions leave no possible value") from None
 
 
-def _by_statistics(spec: str) -> tuple[Derivation, FactorGraph | None]:
+def _by_statistics(reading: Reading, spec: str) -> tuple[Derivation, FactorGraph | None]:
     reached, graph = Derivation(spec), None
     try:
         with limits.time_limit():
-            graph = read_graph(spec)
+            graph = graph_of(reading, spec)
             for reached in () if graph.has_levels else _stages(graph):  # noqa: B007
                 pass
     except (SpecError, EmptyRegion):

@@ -238,7 +238,7 @@ def geyser():
     return {"y": _table("datasets", "faithful").waiting, "m": [55, 80]}
 
 
-@_mixture_of("10^4", 2000)
+@_mixture_of("10^4", 600)
 def long_mixture():
     rng = np.random.default_rng(0)
     return {"y": rng.normal(rng.choice([54, 80], 10_000, p=[0.36, 0.64]), 6), "m": [55, 80]}

@@ -109,6 +109,8 @@ class Summed(ArrayFunction):
         if entries.is_Pow and entries.exp == 2 and rank_of(entries) == 1:
             return Bilinear(entries.base, Identity(size_of(entries)), entries.base)
         factors = Mul.make_args(entries)
+        if (diagonal := next((f for f in factors if isinstance(f, Diag)), None)) is not None:
+            return cls(DiagonalOf(entries / diagonal) * diagonal.args[0])
         if total := next((f for f in factors if f.is_Add), None):
             rest = Mul(*(f for f in factors if f is not total))
             terms = (term * rest for term in total.args)
@@ -160,6 +162,22 @@ class Identity(ArrayFunction):
         return self.args[0]
 
 
+class Diag(ArrayFunction):
+    """The diagonal matrix with these entries."""
+
+    array_rank, spelt = 2, "diag"
+
+
+class DiagonalOf(ArrayFunction):
+    array_rank, spelt = 1, "diagonal"
+
+    @classmethod
+    def eval(cls, matrix: Expr) -> Expr | None:
+        if isinstance(matrix, Diag | Outer):
+            return Mul(*matrix.args)
+        return S.One if isinstance(matrix, Identity) or matrix == 1 else None
+
+
 class AsMatrix(ArrayFunction):
     """A matrix; or a number, for that multiple of the identity the size of another array."""
 
@@ -169,6 +187,7 @@ class AsMatrix(ArrayFunction):
     def eval(cls, value: Expr, other: Expr) -> Expr | None:
         if not rank_of(other):
             return None
+        value = value.replace(Diag, lambda entries: Diag(entries) if rank_of(entries) else entries)
         return value if rank_of(value) else value * Identity(size_of(other))
 
 
@@ -190,6 +209,8 @@ class Inverse(ArrayFunction):
     @classmethod
     def eval(cls, matrix: Expr) -> Expr | None:
         scalar, array = scalar_and_array(matrix)
+        if isinstance(matrix, Diag):
+            return Diag(1 / matrix.args[0])
         if isinstance(matrix, Inverse | Identity):
             return matrix.args[0] if isinstance(matrix, Inverse) else matrix
         return cls(array) / scalar if scalar != 1 and array != 1 else None
@@ -204,6 +225,8 @@ class LogDet(ArrayFunction):
     @classmethod
     def eval(cls, matrix: Expr) -> Expr | None:
         scalar, array = scalar_and_array(matrix)
+        if isinstance(matrix, Diag):
+            return Summed(sp.expand_log(sp.log(matrix.args[0])))
         if isinstance(matrix, Inverse | Identity):
             return -cls(matrix.args[0]) if isinstance(matrix, Inverse) else S.Zero
         return size_of(array) * sp.log(scalar) + cls(array) if scalar != 1 and array != 1 else None
@@ -244,7 +267,19 @@ class Apply(ArrayFunction):
 
     @classmethod
     def eval(cls, matrix: Expr, vector: Expr) -> Expr | None:
+        if isinstance(matrix, Diag):
+            return matrix.args[0] * vector
         return vector if isinstance(matrix, Identity) else None
+
+
+class Weighted(ArrayFunction):
+    """A' M B, for a matrix A of any shape, and a matrix or vector B. Only displayed."""
+
+    spelt = "bilinear"
+
+    @property
+    def array_rank(self) -> int:  # type: ignore[override]
+        return rank_of(self.args[2])
 
 
 class OneHot(ArrayFunction):

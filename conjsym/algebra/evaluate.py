@@ -17,6 +17,8 @@ Point = Mapping[Symbol, Number]
 PRECISE = mpmath.mp.clone()
 PRECISE.dps = 60
 FAST = mpmath.fp
+EXACTING = mpmath.mp.clone()  # for a second look, where terms may have cancelled
+EXACTING.dps = 400
 
 _SAME_NAME = {
     *("exp", "log", "sin", "cos", "tan", "cot", "sec", "csc", "asin", "acos", "atan", "atan2"),
@@ -32,6 +34,8 @@ _OTHER_NAME = {
     fn.BesselI: "besseli",
     fn.BesselK: "besselk",
     fn.Zeta: "zeta",
+    fn.Hyp1F1: "hyp1f1",
+    fn.Hyp2F1: "hyp2f1",
 }
 
 
@@ -48,6 +52,7 @@ _FORMULAS: dict[Any, Any] = {
     sp.polygamma: lambda c, order, z: c.psi(int(order), z),
     fn.Greatest: lambda c, *z: max(z),
     fn.Least: lambda c, *z: min(z),
+    fn.Harmonic: lambda c, n, s: c.harmonic(n) if s == 1 else c.zeta(s) - c.zeta(s, n + 1),
     fn.Exprel: lambda c, z: c.expm1(z) / z if z else 1,
     fn.VastPower: lambda c, base, exponent: c.power(base, exponent),
     fn.LogRising: lambda c, a, k: c.loggamma(a + k) - c.loggamma(a),
@@ -109,8 +114,11 @@ def _value(e: Expr, point: Point, c: Any) -> Number:
     if isinstance(e, fn.Bracket):
         left, right = arguments
         return c.mpf(int(right > left) - int(right < left) in e.holds_for)
+    if isinstance(e, fn.BesselI) and c.isint(arguments[0]):  # mpmath is slow at a negative one
+        arguments[0] = abs(arguments[0])
     if e.func in _FORMULAS:
-        return c.convert(_FORMULAS[e.func](PRECISE, *map(PRECISE.convert, arguments)))
+        own = PRECISE if c is FAST else c
+        return c.convert(_FORMULAS[e.func](own, *map(own.convert, arguments)))
     if e.func is sp.log and arguments[0] == 0:
         return c.ninf
     if e.func is not sp.log:
@@ -118,7 +126,7 @@ def _value(e: Expr, point: Point, c: Any) -> Number:
     if e.func in _OTHER_NAME or type(e).__name__ in _SAME_NAME:
         name = _OTHER_NAME.get(e.func, type(e).__name__)
         # mpmath's floats have no asinh, acosh or atanh, and their besselk keeps only four digits.
-        if name == "besselk" or not hasattr(c, name):
+        if c is FAST and (name in ("besselk", "hyp1f1", "hyp2f1") or not hasattr(c, name)):
             return c.convert(getattr(mpmath.mp, name)(*arguments))
         return getattr(c, name)(*arguments)
     raise ValueError(f"no numerical value for {type(e).__name__}")

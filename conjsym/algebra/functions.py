@@ -140,6 +140,20 @@ class Zeta(sp.Function):
     """Hurwitz's zeta(s, q), the sum of k^-s from k = q. Riemann's has q = 1."""
 
 
+class Hyp1F1(sp.Function):
+    """Kummer's confluent hypergeometric function: a, b, z."""
+
+
+class Hyp2F1(sp.Function):
+    """Gauss's hypergeometric function: a, b, c, z."""
+
+
+class Harmonic(sp.Function):
+    """The sum of k^-s from k = 1 to n: n, s."""
+
+    is_nonnegative = True
+
+
 class VastPower(sp.Function):
     """A power of two numbers that is too large to work out, and is only ever used in logs."""
 

@@ -93,6 +93,16 @@ class Anchored(System):
     spelt = "anchored"
 
 
+class Through(System):
+    """The system |R (A v - centre)|^2: R, A, centre, and the size of v."""
+
+    spelt = "through"
+
+    @property
+    def array_size(self) -> Expr:
+        return self.args[3]
+
+
 class OfRows(System):
     """The system whose rows have this total weight, mean and scatter."""
 

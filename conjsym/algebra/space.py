@@ -26,9 +26,12 @@ _POSITIVE_WHERE: dict[type, Callable[..., tuple[Expr, ...]]] = {
     fn.Factorial: lambda n: (n + 1,),
     fn.Choose: lambda n, k: (n + 1, k + 1, n - k + 1),
     fn.Beta: lambda a, b: (a, b),
-    fn.BesselI: lambda order, z: (order + 1, z) if order != 0 else (),
+    fn.BesselI: lambda order, z: () if order == 0 else (z,) if order.is_integer else (order + 1, z),
     fn.BesselK: lambda order, z: (z,),
     fn.Zeta: lambda s, start: (s - 1, start),
+    fn.Harmonic: lambda n, s: (n,),
+    fn.Hyp1F1: lambda a, b, z: (b, b - a, a),
+    fn.Hyp2F1: lambda a, b, c, z: (b, c - b, 1 - z),  # by Euler's integral
 }
 _DEEPEST_PROOF = 6
 _LONGEST_FORMULA = 120  # nodes
@@ -235,6 +238,9 @@ class Space(Mapping[Symbol, Domain]):
             return self._between_ends(e, variable, slope_signs, depth + 1)
         if not slope.has(variable):
             return self._linear_signs(e, variable, depth + 1)
+        if len(e.args) == 2 and e.is_polynomial() and sp.degree(e, variable) == 2:
+            factored = sp.factor(e)  # a difference of squares
+            return self.signs(factored, depth + 1) if factored.is_Mul else ANY
         return ANY
 
     def _between_ends(self, e: Expr, variable: Symbol, slope: Signs, depth: int) -> Signs:

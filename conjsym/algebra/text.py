@@ -21,6 +21,9 @@ _NAMES = {
     fn.BesselI: "besseli",
     fn.BesselK: "besselk",
     fn.Zeta: "zeta",
+    fn.Hyp1F1: "hyp1f1",
+    fn.Hyp2F1: "hyp2f1",
+    fn.Harmonic: "harmonic",
     fn.Exprel: "exprel",
     fn.Greatest: "max",
     fn.Least: "min",
@@ -33,6 +36,7 @@ ARRAY_WORDS = {
     "simplex": "a vector of positive shares that add up to 1",
     "unit_vector": "a unit vector",
     "matrix": "a symmetric positive definite matrix",
+    "rectangular_matrix": "a matrix",
     "label": "a label, counted from 0",
 }
 _MIRRORED = {"<": ">", "<=": ">=", "==": "==", "!=": "!="}
@@ -152,6 +156,8 @@ class TextPrinter(StrPrinter):
             return f"({self._print(arguments[0] / arguments[1])})"
         if isinstance(expr, fn.Excess):
             return f"({self._print(arguments[0] - arguments[1])})"
+        if type(expr) is fn.NormalProbability and arguments[0] == -oo:
+            return f"Phi({self._print(arguments[1])})"
         if isinstance(expr, fn.Probability):
             *shapes, low, high = arguments
             variate = f"{expr.family}({self.stringify(shapes, ', ') or '0, 1'})"

@@ -16,6 +16,8 @@ _CALLS = {
     arrays.LogDet: "rt.log_det",
     arrays.Inverse: "np.linalg.inv",
     arrays.Identity: "np.eye",
+    arrays.Diag: "rt.diagonal_matrix",
+    arrays.DiagonalOf: "rt.diagonal",
     arrays.OneHot: "rt.one_hot",
     arrays.Outer: "rt.outer",
     arrays.Direction: "rt.direction_of",
@@ -97,6 +99,8 @@ def array_source(e: Expr, show: Show) -> str:
                 if isinstance(first, Inverse)
                 else f"rt.upper_root({show(first)})"
             )
+        case least_squares.Through():
+            return f"rt.through({', '.join(map(show, e.args[:3]))})"
         case least_squares.Distance():
             return f"rt.squared_length(rt.matvec({show(first)}, {show(e.args[1])}))"
         case least_squares.Pooled():
@@ -125,6 +129,8 @@ def _bilinear(a: Expr, matrix: Expr, b: Expr, show: Show) -> str:
     sides = [show(a), show(b)]
     if isinstance(matrix, Inverse):
         sides = [f"rt.whitened({show(matrix.args[0])}, {side})" for side in sides]
+    elif isinstance(matrix, arrays.Diag):
+        sides[1] = show(matrix.args[0] * b)
     elif not isinstance(matrix, Identity):
         sides[1] = f"rt.matvec({show(matrix)}, {sides[1]})"
     return (

@@ -71,7 +71,7 @@ class ChainSource:
         for name, block in self.blocks.items():
             boxed = block.boxed()[0]
             call = laws.of_block(boxed, self.show, terms)
-            kind = "Mixture" if block.parts else call[0]
+            kind = "Mixture" if call[0] == "mixture_of" else call[0]
             if kind in ("Joint", "NumericalVector"):
                 call = *call, *self._shape_of(boxed)
             if kind in ("Numerical", "Lattice"):

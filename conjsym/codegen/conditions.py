@@ -14,6 +14,7 @@ from conjsym.codegen.printer import Printer
 
 _ARRAY_TESTS: dict[str, list[str]] = {
     "vector": [],
+    "rectangular_matrix": [],
     "positive_vector": ["rt.lowest({0}) > 0"],
     "count_vector": ["rt.is_counts({0})"],
     "simplex": ["rt.is_shares({0})"],

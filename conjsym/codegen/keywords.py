@@ -65,8 +65,9 @@ def covariates_class(scope: Scope) -> list[Class]:
 
 
 def _unseen_sizes(scope: Scope, shown_by: Iterable[Symbol]) -> list[str]:
-    shown = sp.Tuple(*(size_of(symbol) for symbol in shown_by if rank_of(symbol)))
-    return [f"{size}: int" for size in scope.sizes if not shown.has(size)]
+    shown = {size_of(symbol).as_coeff_Add()[1] for symbol in shown_by if rank_of(symbol)}
+    shown |= {scope.columns_of[symbol] for symbol in scope.columns_of.keys() & shown_by}
+    return [f"{size}: int" for size in scope.sizes if size not in shown]
 
 
 def _categories(scope: Scope) -> list[str]:

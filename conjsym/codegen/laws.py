@@ -119,7 +119,8 @@ def of_block(block: Numerical, show: Printer, terms: str = "") -> Call:
             else ("", of_block(law, show), "None")
             for mass, law in block.parts
         )
-        return "mixture_of", *pairs
+        is_array = any(domain.array for domain in block.domains.values())
+        return "ArrayMixture" if is_array else "mixture_of", *pairs
     variables, domain = list(block.domains), next(iter(block.domains.values()))
     uses = list(block.log_kernel.free_symbols - set(variables))
     if domain.array:

@@ -51,6 +51,8 @@ def _attributes(scope: Scope, has_named_predictive: bool) -> Iterator[str]:
     if model.censoring:
         flag, seen = scope.name(model.censoring.flag), 1 - model.censoring.censored_value
         yield f'flag = "{flag}", {seen}  # in a row that is not censored'
+        if model.censoring.is_left:
+            yield "is_left_censored = True"
     shapes = {scope.name(label): f'rt.Label("{size}")' for label, size in scope.labels.items()}
     shapes |= {scope.name(s): scope.field(s) for s in model.written.space if rank_of(s)}
     if shapes:

@@ -20,7 +20,7 @@ from conjsym.codegen.scope import Scope
 from conjsym.codegen.standalone import bundle
 from conjsym.codegen.statistics import statistics_class
 from conjsym.codegen.wrapping import WIDTH, wrap
-from conjsym.language.syntax import canonical
+from conjsym.language.notation.plain import canonical
 from conjsym.report.environment import environment
 from conjsym.report.findings import Findings
 from conjsym.report.formats import plain
@@ -56,7 +56,7 @@ def module_source(findings: Findings, standalone: bool = False) -> str:
 
 
 def _outline(findings: Findings, scope: Scope | None, plated: PlatedScope | None) -> Module:
-    text = json.dumps(canonical(findings.spec), ensure_ascii=False)
+    text = json.dumps(canonical(findings.plain), ensure_ascii=False)
     opening = f"MODEL = rt.Model({text}, version={RUNTIME_VERSION}"
     classes, closing = [], []
     functions: Sequence[Function] = ()
@@ -98,7 +98,7 @@ def _entries(names: list[str], annotation: str) -> list[str]:
 
 def _docstring(findings: Findings, scope: Scope | None, standalone: bool) -> str:
     """The model is given without its comments and spacing, so the command gives the same bytes."""
-    text = canonical(findings.spec).replace(";", "; ")
+    text = canonical(findings.plain).replace(";", "; ")
     # The language reads on past a line's end after these signs.
     lines, room = [""], WIDTH - 36 - 13 * standalone
     for piece in re.split(r"(?<=[;,+*])(?![*])", text):

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from sympy import Expr, Symbol, Tuple
+from sympy import Expr, S, Symbol, Tuple
 
-from conjsym.algebra.arrays import Stacked, rank_of
+from conjsym.algebra.arrays import Stacked, rank_of, size_of
 from conjsym.algebra.functions import Bracket
 from conjsym.codegen import laws
 from conjsym.codegen.chain import ChainSource
@@ -103,7 +103,7 @@ class Marginals:
         if isinstance(law, Sampled):
             stacks = {whole for whole, parts in model.stacks.items() if law.value.has(*parts)}
             lines = chain.draws(law.value.free_symbols | stacks)
-            lines += [line for whole in stacks for line in _unstacking(scope, whole, law.value)]
+            lines += [line for whole in stacks for line in _unstacking(chain, whole, law.value)]
             value = chain.show(law.value)
             # A bracket would compare a NaN, and hide it.
             for inside in radicands_of(Tuple(*law.value.atoms(Bracket))):
@@ -120,7 +120,7 @@ class Marginals:
             and link.domain.array == "vector"
             and (found := student_t(link, chain.chain, model))
         ):
-            return "MultiStudent", *found
+            return found
         call = laws.mapped(chain.conditional(variable), law.change.steps)
         return self._compound(symbol, call, law.change.expression.free_symbols, variable)
 
@@ -141,19 +141,15 @@ class Marginals:
         return name
 
 
-def _unstacking(scope: Scope, whole: Symbol, value: Expr) -> Iterator[str]:
-    """The parts of a stacked vector that a value holds. Those after a vector count from the end."""
-    parts = scope.model.stacks[whole]
-    middle = next((i for i, part in enumerate(parts) if rank_of(part)), len(parts))
-    for i, part in ((i, part) for i, part in enumerate(parts) if value.has(part)):
-        index = (
-            f"{i}:{i + 1 - len(parts) or ''}"
-            if i == middle
-            else i
-            if i < middle
-            else i - len(parts)
-        )
-        yield f"{scope.name(part)} = {scope.name(whole)}[..., {index}]"
+def _unstacking(chain: ChainSource, whole: Symbol, value: Expr) -> Iterator[str]:
+    """The parts of a stacked vector that a value holds."""
+    scope, start = chain.scope, S.Zero
+    for part in scope.model.stacks[whole]:
+        end = start + (size_of(part) if rank_of(part) else 1)
+        index = ":".join(map(chain.show, [start, end][: 1 + rank_of(part)]))
+        if value.has(part):
+            yield f"{scope.name(part)} = {scope.name(whole)}[..., {index}]"
+        start = end
 
 
 def mode_methods(chain: ChainSource) -> Iterator[Function]:

@@ -6,7 +6,7 @@ from copy import copy
 import sympy as sp
 from sympy import Expr, Symbol
 
-from conjsym.algebra.arrays import Dimension, OneHot, Stacked, rank_of, size_of, symbol_like
+from conjsym.algebra.arrays import Apply, Dimension, OneHot, Stacked, rank_of, size_of, symbol_like
 from conjsym.algebra.least_squares import Pooled
 from conjsym.algebra.space import Space
 from conjsym.codegen.names import RESERVED, python_names, yielding
@@ -30,6 +30,10 @@ class Scope:
         self._has_one_system = len(prior.summary.scatters) == 1
         self.unused_names = prior.fresh_names()  # for whatever joins the definitions
         self.labels = {hot.args[0]: hot.args[1] for hot in model.log_likelihood.atoms(OneHot)}
+        self.columns_of = {
+            product.args[0]: size_of(product.args[1])
+            for product in model.log_likelihood.atoms(Apply)
+        }
         arrays = sp.Tuple(model.log_likelihood, *(size_of(s) for s in model.space if rank_of(s)))
         self.sizes = sorted(arrays.atoms(Dimension), key=str)
         # A regression's row of covariates is written out once.
@@ -114,6 +118,8 @@ class Scope:
         if rank_of(symbol):
             extra, size = size_of(symbol).as_coeff_Add()
             sizes = [f'"{size}"', *[f"extra={extra}"] * bool(extra)] if size != 0 else [str(extra)]
+        if symbol in self.columns_of and self.model.space[symbol].array != "matrix":
+            kind, sizes = "Rectangular", [*sizes, f'"{self.columns_of[symbol]}"']
         renamed = [f'name="{self.name(symbol)}"'] * (
             symbol in self.prior.held and self.attribute(symbol) != self.name(symbol)
         )

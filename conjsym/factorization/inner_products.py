@@ -6,7 +6,7 @@ from itertools import product
 import sympy as sp
 from sympy import Expr, Mul, S, Symbol
 
-from conjsym.algebra.arrays import Apply, Bilinear, Outer, Summed, rank_of, scalar_and_array
+from conjsym.algebra.arrays import Apply, Bilinear, Diag, Outer, Summed, rank_of, scalar_and_array
 from conjsym.algebra.expand import split
 
 Pair = tuple[Expr, Expr]  # the row's side and the parameters'; an array is paired with an array
@@ -72,7 +72,7 @@ def _bilinear(
         return split(Bilinear(a, matrix, b), columns)
     match [part.has(*columns) for part in (a, b, matrix)]:
         case [True, True, False]:
-            return Outer(a, b), matrix
+            return (a * b, matrix.args[0]) if isinstance(matrix, Diag) else (Outer(a, b), matrix)
         case [True, False, False]:
             return a, Apply(matrix, b)
         case [True, False, True]:

@@ -76,7 +76,7 @@ def _with_base(derivation: Derivation, base: str) -> Derivation:
         raise ValueError(f"the model has its own prior, so it cannot take --prior {base}")
     if base not in ("natural", "jeffreys"):
         return derivation
-    based = derive(f"{derivation.spec}\n{', '.join(map(str, model.written.parameters))} ~ {base}")
+    based = derive(f"{derivation.plain}\n{', '.join(map(str, model.written.parameters))} ~ {base}")
     if based.prior is None:
         raise ValueError(f"--prior {base} could not be derived for this model. {based.reason}")
     return based

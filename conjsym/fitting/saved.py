@@ -13,7 +13,7 @@ from conjsym.fitting.batches import batch_of, is_batch
 from conjsym.fitting.plain_sums import from_plain_sums
 from conjsym.fitting.posteriors import Fit
 from conjsym.fitting.start import Start, known_names
-from conjsym.language.syntax import canonical
+from conjsym.language.notation.plain import canonical
 from conjsym.runtime.storage import heading, readable, renaming
 
 
@@ -29,7 +29,7 @@ def parsed(path: Path) -> dict[str, Any]:
 
 def base_to_add(derivation: Derivation, stored: dict[str, Any]) -> str:
     """The base measure that the file's model has and this one lacks, if any."""
-    is_same = stored.get("model") == canonical(derivation.spec)
+    is_same = stored.get("model") == canonical(derivation.plain)
     return "" if is_same else stored.get("fit", {}).get("base", "")
 
 

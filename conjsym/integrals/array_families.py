@@ -11,6 +11,7 @@ from sympy import Add, Expr, S, Symbol, log, pi
 
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import (
+    Apply,
     Bilinear,
     Direction,
     Inverse,
@@ -37,6 +38,7 @@ from conjsym.algebra.least_squares import (
     Residuals,
     Root,
     RootOf,
+    Through,
 )
 from conjsym.integrals.family import Family, positive_part
 from conjsym.integrals.squares import common_factor
@@ -146,6 +148,8 @@ def _normal(terms: Terms, vector: Symbol) -> Found | None:
                 and (centre := _centre(term.args[0], vector)) is not None
             ):
                 squares.append((weight, term.args[1], centre))
+            elif (system := _through(term, vector)) is not None:
+                squares.append((weight, None, system))
             else:
                 return None
     matrices = {matrix for _, matrix, _ in squares}
@@ -170,6 +174,17 @@ def _centre(offset: Expr, vector: Symbol) -> Expr | None:
     """c, if the offset is vector - c or c - vector."""
     centres = (vector - offset, vector + offset)
     return next((centre for centre in centres if not centre.has(vector)), None)
+
+
+def _through(term: Expr, vector: Symbol) -> Expr | None:
+    """A square in a matrix times the vector."""
+    if not isinstance(term, Bilinear) or term.args[0] != term.args[2]:
+        return None
+    for product in (each for each in term.args[0].atoms(Apply) if each.args[1] == vector):
+        centre = _centre(term.args[0], product)
+        if centre is not None and not centre.has(vector):
+            return Through(Root(term.args[1]), product.args[0], centre, size_of(vector))
+    return None
 
 
 def _is_given(e: Expr) -> bool:

@@ -7,6 +7,7 @@ import sympy as sp
 from sympy import Expr, S, Symbol, log
 
 from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import Summed, rank_of
 from conjsym.algebra.change import Change
 from conjsym.algebra.space import Domain
 from conjsym.integrals.family import Family
@@ -49,6 +50,8 @@ class Match:
     def log_kernel(self) -> Expr:
         """The family's kernel as a function of the variable, with the Jacobian."""
         log_jacobian = log(self.change.slope)
+        if rank_of(log_jacobian):
+            log_jacobian = Summed(sp.expand_log(log_jacobian))
         return self.family.log_kernel(self.change.expression, *self.arguments) + log_jacobian
 
     @property

@@ -14,6 +14,7 @@ from conjsym.algebra.expand import (
 )
 from conjsym.algebra.space import Space
 from conjsym.integrals import array_families, discrete_families, families
+from conjsym.integrals.entrywise import match_entries
 from conjsym.integrals.family import Family
 from conjsym.integrals.kernel import Kernel
 from conjsym.integrals.match import Match
@@ -31,7 +32,7 @@ def match(
     if domain.members is not None:
         return None
     if domain.array:
-        return _match_array(log_kernel, variable, space)
+        return _match_array(log_kernel, variable, space, jacobian)
     terms = terms_in(log_kernel, [variable], space)
     kernel = Kernel(log_kernel, variable, space, terms, jacobian and not domain.integer)
     part = discrete_families if domain.integer else families
@@ -42,12 +43,15 @@ def match(
     return None
 
 
-def _match_array(log_kernel: Expr, variable: Symbol, space: Space) -> Match | None:
+def _match_array(log_kernel: Expr, variable: Symbol, space: Space, jacobian: bool) -> Match | None:
     domain, same = space[variable], Change(variable, variable)
     terms = gather(log_kernel, [variable], space)
     constant = terms.pop(S.One, S.Zero)
     if not terms:
         return None
+    if domain.array == "positive_vector":
+        link = match_entries(terms, variable, domain, jacobian)
+        return link and replace(link, constant=constant + link.constant, integrand=log_kernel)
     for recognize in array_families.RECOGNIZERS[domain.array]:
         if found := recognize(dict(terms), variable):  # a copy, from which it may take terms
             family, arguments, leftover = found

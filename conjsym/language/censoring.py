@@ -1,4 +1,4 @@
-"""A right-censored row contributes the chance of exceeding its value."""
+"""A censored row contributes the chance of the tail in which its true value lies."""
 
 from dataclasses import replace
 
@@ -15,8 +15,11 @@ from conjsym.language.model import Censoring, Model, Piece
 
 def censor(model: Model, censoring: Censoring) -> Model:
     [time], flag, censored = model.data, censoring.flag, censoring.censored_value
-    if model.space[time].low.has(*model.parameters):
-        raise Undecidable(f"{time} is censored, and the lower end of its support is unknown")
+    domain = model.space[time]
+    end, bound = ("upper", domain.high) if censoring.is_left else ("lower", domain.low)
+    if bound.has(*model.parameters):
+        raise Undecidable(f"the {end} end of the support of the censored {time} is unknown")
+    truth = "is no greater" if censoring.is_left else "is greater"
 
     def flagged(space: Space, *values: int) -> Space:
         return space.with_domains({flag: Domain.of(*map(sp.Integer, values))})
@@ -32,7 +35,7 @@ def censor(model: Model, censoring: Censoring) -> Model:
     unseen = [
         Piece(
             (*p.conditions, fn.Equal(flag, censored)),
-            _log_survival(model, p, time),
+            _log_tail(model, p, time, censoring.is_left),
             flagged(p.space, censored),
             p.moving,
         )
@@ -46,24 +49,28 @@ def censor(model: Model, censoring: Censoring) -> Model:
         censoring=censoring,
         conventions=(
             *model.conventions,
-            (flag, f"is {censored} where the row is censored, so that its true value is greater"),
+            (flag, f"is {censored} where the row is censored, so that its true value {truth}"),
         ),
     )
 
 
-def _log_survival(model: Model, within: Piece, time: Symbol) -> sp.Expr:
-    later, tails = sp.Dummy("u", **time.assumptions0), []
+def _log_tail(model: Model, within: Piece, time: Symbol, is_left: bool) -> sp.Expr:
+    true, tails = sp.Dummy("u", **time.assumptions0), []
+    beyond = fn.AtMost(true, time) if is_left else fn.Less(time, true)
     for piece in model.distribution:
         domain = piece.space[time]
-        conditions = [*within.space.conditions, fn.Less(time, later)]
-        conditions += [c.xreplace({time: later}) for c in piece.space.conditions]
+        conditions = [*within.space.conditions, beyond]
+        conditions += [c.xreplace({time: true}) for c in piece.space.conditions]
         try:
-            space = solve_region(within.space.with_domains({later: domain}), conditions)
+            space = solve_region(within.space.with_domains({true: domain}), conditions)
         except EmptyRegion:
             continue
-        if len(candidates(space[later].low, fn.Greatest)) > 1 and piece is within:
-            space = space.with_domains(
-                {later: replace(space[later], low=time + int(domain.integer))}
-            )
-        tails.append(Piece((), piece.log_density.xreplace({time: later}), space))
-    return log_mass(tails, [later]) if tails else -sp.oo
+        tail = space[true]
+        if piece is within:  # the recorded value is in this piece, so it is the nearer bound
+            if is_left and len(candidates(tail.high, fn.Least)) > 1:
+                tail = replace(tail, high=time)
+            elif not is_left and len(candidates(tail.low, fn.Greatest)) > 1:
+                tail = replace(tail, low=time + int(domain.integer))
+        log_density = piece.log_density.xreplace({time: true})
+        tails.append(Piece((), log_density, space.with_domains({true: tail})))
+    return log_mass(tails, [true]) if tails else -sp.oo

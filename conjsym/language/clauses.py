@@ -1,16 +1,16 @@
 """Sort a model's clauses by what they say, into its graph of factors."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, product
 
 import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym import limits
-from conjsym.algebra import functions as fn
 from conjsym.algebra.space import Domain
 from conjsym.algebra.text import listing
-from conjsym.errors import SpecError
+from conjsym.errors import Edit, SpecError
 from conjsym.language.densities import find_density
 from conjsym.language.expressions import (
     CONSTANTS,
@@ -20,25 +20,34 @@ from conjsym.language.expressions import (
     suggestion,
     symbol,
 )
-from conjsym.language.graph import Factor, FactorGraph, Form
+from conjsym.language.graph import FLAGS, Factor, FactorGraph, Form
 from conjsym.language.indices import without_indices
 from conjsym.language.levels import has_levels, priors_among
 from conjsym.language.named import Use, read_use
+from conjsym.language.notation.plain import written
+from conjsym.language.notation.reading import Reading, parse
 from conjsym.language.prior_clauses import read_prior_clause, require_acyclic
 from conjsym.language.roles import assign_roles
-from conjsym.language.syntax import Node, parse
+from conjsym.language.syntax import Node
 
-_ROLES = ("known", "covariate", "censored", "event")
+_ROLES = ("known", "covariate", *FLAGS)
 _ARRAYS = ("vector", "positive_vector", "count_vector", "simplex", "unit_vector", "matrix")
 _CENSORING = (
-    "`censored c` is for a true value that lies above the recorded one. For any other kind, write "
-    "the row's likelihood, as in L(t, c | lam) = (lam*exp(-lam*t))^(1-c) * (1 - exp(-lam*t))^c."
+    "`censored c` is for a true value above the recorded one, and `left_censored c` for one at or "
+    "below it. For an interval, write the row's likelihood, as in "
+    "L(a, b | lam) = exp(-lam*a) - exp(-lam*b)."
 )
+_SUBSCRIPTED = re.compile(r"(\w+)_([ijk])")
 _EXAMPLE = "Write poisson(x|lam), or a formula: p(x|t) = t*exp(-t*x); x > 0; t > 0."
 
 
 def read_graph(text: str) -> FactorGraph:
-    graph = _Clauses(text).graph
+    return graph_of(parse(text), text)
+
+
+def graph_of(reading: Reading, text: str) -> FactorGraph:
+    graph = _Clauses(reading, text).graph
+    _require_no_index_in_a_name(graph, reading)
     assign_roles(graph)
     require_acyclic(graph.priors)
     if graph.indices.indexed:
@@ -49,8 +58,8 @@ def read_graph(text: str) -> FactorGraph:
 
 
 class _Clauses:
-    def __init__(self, text: str) -> None:
-        clauses, indices = without_indices(parse(text))
+    def __init__(self, reading: Reading, text: str) -> None:
+        clauses, indices = without_indices(reading.clauses)
         self.graph = graph = FactorGraph(text, indices=indices)
         self._uses: list[Use] = []  # of the clause that is being read
         self._whole: list[Symbol] = []  # the ends of ranges, which are integers too
@@ -117,6 +126,7 @@ class _Clauses:
             raise left.fail(
                 "this formula does not say which symbol is the data",
                 "Put a head before it, with the data left of the bar: p(x|theta) = ...",
+                *_with_a_head(left, formula),
             )
         for subject in subjects:
             if subject in graph.data:
@@ -155,8 +165,8 @@ class _Clauses:
         return listed[: len(data.parts)]
 
     def _declare(self, clause: Node, keyword: Node, names: Node) -> None:
-        role = keyword.text.lower().removesuffix("s")
-        if role not in _ROLES + _ARRAYS and "cens" in role and not role.startswith("censor"):
+        role = keyword.text.lower().removesuffix("s").replace("right_censored", "censored")
+        if role not in _ROLES + _ARRAYS and "cens" in role and not suggestion(role, ["censored"]):
             raise keyword.fail(f"there is no declaration {keyword.text!r}", _CENSORING)
         if role not in _ROLES + _ARRAYS:
             raise keyword.fail(
@@ -183,7 +193,7 @@ class _Clauses:
 
     def _chain(self, clause: Node, *parts: Node) -> None:
         if any(len(middle.parts) > 1 for middle in parts[2:-1:2]):
-            raise clause.fail("this could be one chain or several", "Separate conditions with ';'.")
+            raise _one_chain_or_several(clause)
         for (left, right), operator in zip(pairwise(parts[::2]), parts[1::2], strict=True):
             for a, b in product(left.parts, right.parts):
                 self._require(compare(self._plain.read(a), operator, self._plain.read(b)), clause)
@@ -192,7 +202,7 @@ class _Clauses:
         if condition == 0:
             raise clause.fail("this condition can never hold")
         if condition != 1:
-            self.graph.conditions[condition] = clause
+            self.graph.conditions |= dict.fromkeys(sp.Mul.make_args(condition), clause)
 
     def _member(self, clause: Node, subjects: Node, values: Node) -> None:
         for node in subjects.parts:
@@ -213,9 +223,44 @@ class _Clauses:
                 if bound.is_number and not bound.is_Integer and bound != -side * sp.oo:
                     raise end.fail("a range runs over whole numbers", "For reals, write 0 < x < 1.")
                 if bound != -side * sp.oo:
-                    self._require(fn.AtMost(*(bound, subject)[::side]), clause)
+                    low, high = (bound, subject)[::side]
+                    self._require(compare(low, end.made("COMPARISON", text="<="), high), clause)
                 if bound.is_Symbol and bound not in self.graph.roles:
                     self._whole.append(bound)
+
+
+def _with_a_head(node: Node, formula: Expr) -> Iterator[list[Edit]]:
+    names = sorted(each.name for each in formula.free_symbols)
+    for datum in (name for name in "xykt" if name in names):
+        yield node.wrapped(f"p({datum}|{','.join(n for n in names if n != datum)}) = ")
+
+
+def _require_no_index_in_a_name(graph: FactorGraph, reading: Reading) -> None:
+    """a_i is one symbol, which in a prior is seldom what was meant."""
+    is_textbook = graph.has_levels or reading.plain != graph.text
+    subjects = (subject for prior in graph.priors for subject in prior.subjects)
+    for subject in (s for s in subjects if is_textbook and _SUBSCRIPTED.fullmatch(s.name)):
+        nodes = (node for clause in reading.clauses for node in clause.walk())
+        found = (
+            (node.span, _SUBSCRIPTED.fullmatch(node.text)) for node in nodes if node.kind == "name"
+        )
+        raise graph.fail(
+            subject,
+            f"{subject} is one symbol, the same in every row",
+            "Put an index in square brackets, or else drop the subscript.",
+            [(span, f"{match[1]}[{match[2]}]") for span, match in found if match],
+        )
+
+
+def _one_chain_or_several(clause: Node) -> SpecError:
+    words = "this could be one chain or several"
+    if len(clause.parts) != 5 or any(len(end.parts) > 1 for end in clause.parts[::4]):
+        return clause.fail(words, "Separate conditions with ';'.")
+    [low], (*others, last), [high] = ([*map(written, part.parts)] for part in clause.parts[::2])
+    first, second = (sign.text for sign in clause.parts[1::2])
+    each = "; ".join(f"{low} {first} {name} {second} {high}" for name in (*others, last))
+    apart = f"{low} {first} {', '.join(others)}; {last} {second} {high}"
+    return clause.ask(words, [(clause.span, each)], [(clause.span, apart)])
 
 
 def _places_of_symbols(clause: Node) -> Sequence[Node]:

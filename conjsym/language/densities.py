@@ -53,8 +53,8 @@ def _spreads(sd: str, of: str = "") -> tuple[Argument, ...]:
     )
 
 
-_P = Argument("p", "probability", "the chance of success")
-_N = Argument("n", "size", "the number of trials")
+_P = Argument("p", "probability", "the chance of success", ("prob",))
+_N = Argument("n", "size", "the number of trials", ("size",))
 _LOGIT = _instead("p", "exp(logit)/(1 + exp(logit))", "logit", "the log-odds of success", "real")
 _SHAPE = Argument("shape", "positive", "the shape")
 _SCALE = Argument("scale", "positive", "the scale")
@@ -90,6 +90,7 @@ DENSITIES = (
         "rate^x * exp(-rate) / x!",
         "[x >= 0]",
         "integer",
+        (_instead("rate", "exp(log_rate)", "log_rate", "the log of the rate", "real"),),
     ),
     Density(
         "geometric",
@@ -107,7 +108,11 @@ DENSITIES = (
         "gamma(x + r) / (gamma(r) * x!) * p^r * (1-p)^x",
         "[x >= 0]",
         "integer",
-        (_LOGIT, _instead("p", "r/(r + mean)", "mean", "the mean")),
+        (
+            _LOGIT,
+            _instead("p", "r/(r + mean)", "mean", "the mean"),
+            _instead("p", "odds/(1 + odds)", "odds", "the odds of success"),
+        ),
         aliases=("nbinom", "negbin", "neg_binomial"),
         convention="counts failures, from 0",
     ),
@@ -205,7 +210,10 @@ DENSITIES = (
         (_SHAPE, _SCALE),
         "shape/scale * (x/scale)^(shape - 1) * exp(-(x/scale)^shape)",
         "[x > 0]",
-        keywords=(_PER_SCALE,),
+        keywords=(
+            _PER_SCALE,
+            _instead("scale", "multiplier^(-1/shape)", "multiplier", "the multiplier of x^shape"),
+        ),
     ),
     Density(
         "rayleigh",
@@ -255,6 +263,7 @@ DENSITIES = (
         "logistic",
         (_CENTRE, _SCALE),
         "exp(-(x - mu)/scale) / (scale * (1 + exp(-(x - mu)/scale))^2)",
+        keywords=(_PER_SCALE,),
     ),
     Density(
         "gumbel",
@@ -272,6 +281,7 @@ DENSITIES = (
         "student_t",
         (_DF, _LOCATION, _SCALE),
         "(1 + ((x - mu)/scale)^2/df)^(-(df + 1)/2) / (scale * sqrt(df) * beta(df/2, 1/2))",
+        keywords=(_instead("scale", "1/sqrt(precision)", "precision", "1/scale^2"),),
         aliases=("t", "student"),
     ),
     Density("categorical", (_SHARES,), "entry(p, x)", kind="label"),

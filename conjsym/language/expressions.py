@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
+from functools import partial
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -11,6 +12,7 @@ from sympy import Expr, Symbol
 from conjsym import limits
 from conjsym.algebra import arrays
 from conjsym.algebra import functions as fn
+from conjsym.algebra.space import candidates
 from conjsym.errors import SpecError
 from conjsym.language.densities import find_density
 from conjsym.language.syntax import Node
@@ -33,6 +35,14 @@ FUNCTIONS: dict[str, tuple[int, Callable[..., Expr]]] = {
     "choose": (2, fn.Choose),
     "besseli": (2, fn.BesselI),
     "besselk": (2, fn.BesselK),
+    **dict.fromkeys(["phi", "φ"], (1, lambda z: sp.exp(-(z**2) / 2) / sp.sqrt(2 * sp.pi))),
+    **dict.fromkeys(["Phi", "Φ"], (1, lambda z: fn.NormalProbability(-sp.oo, z))),
+    "max": (2, partial(fn.extreme, fn.Greatest)),
+    "min": (2, partial(fn.extreme, fn.Least)),
+    **dict.fromkeys(["sign", "sgn"], (1, sp.sign)),
+    "hyp1f1": (3, fn.Hyp1F1),
+    "hyp2f1": (4, fn.Hyp2F1),
+    "harmonic": (2, fn.Harmonic),
     "dot": (2, arrays.Dot),
     "sum": (1, arrays.Summed),
     "prod": (1, lambda entries: sp.exp(arrays.Summed(sp.log(entries)))),
@@ -40,6 +50,7 @@ FUNCTIONS: dict[str, tuple[int, Callable[..., Expr]]] = {
     "trace": (2, arrays.Trace),
     "det": (1, lambda matrix: sp.exp(arrays.LogDet(matrix))),
     "inv": (1, arrays.Inverse),
+    "diag": (1, arrays.Diag),
     "size": (1, arrays.Size),
     "entry": (2, arrays.entry),
     "multigamma": (2, lambda a, size: sp.exp(arrays.LogMultiGamma(a, size))),
@@ -56,6 +67,11 @@ _COMPARISONS: dict[str, Callable[[Expr, Expr], Expr]] = {
 }
 
 
+def find_function(name: str) -> tuple[int, Callable[..., Expr]] | None:
+    """Case matters only where it tells two apart, as phi and Phi."""
+    return FUNCTIONS.get(name) or FUNCTIONS.get(name.lower())
+
+
 def symbol(name: str) -> Symbol:
     return Symbol(name, real=True)
 
@@ -63,6 +79,12 @@ def symbol(name: str) -> Symbol:
 def compare(left: Expr, operator: Node, right: Expr) -> Expr:
     if sp.oo in (abs(left), abs(right)):
         left, right = (side if abs(side) == sp.oo else sp.S.Zero for side in (left, right))
+    low, high = (left, right) if "<" in operator.text else (right, left)
+    if operator.text[0] in "<>" and (isinstance(low, fn.Greatest) or isinstance(high, fn.Least)):
+        # max(x, y) < t is x < t and y < t.
+        lows, highs = candidates(low, fn.Greatest), candidates(high, fn.Least)
+        below = _COMPARISONS[operator.text.replace(">", "<")]
+        return sp.Mul(*(below(a, b) for a in lows for b in highs))
     return _COMPARISONS[operator.text](left, right)
 
 
@@ -89,7 +111,8 @@ class Reader:
 
     def read(self, node: Node) -> Expr:
         result = self._read(node)
-        if result.has(sp.zoo, sp.nan, sp.I) or (result.has(sp.oo, -sp.oo) and not result.is_Atom):
+        finite = result.replace(fn.NormalProbability, lambda low, high: high)
+        if result.has(sp.zoo, sp.nan, sp.I) or (finite.has(sp.oo, -sp.oo) and not result.is_Atom):
             raise node.fail("this has no real value", "Look for a division by 0 or a log of 0.")
         if any(_digits(n) > limits.DIGITS for n in result.as_coeff_Mul() if n.is_Rational):
             raise _too_large(node)
@@ -104,7 +127,8 @@ class Reader:
                 return _number(node)
             case "sum":
                 signs = [1, *(1 if sign.text == "+" else -1 for sign in parts[1::2])]
-                return sp.Add(*(s * self.read(p) for s, p in zip(signs, parts[::2], strict=True)))
+                terms = (s * self.read(p) for s, p in zip(signs, parts[::2], strict=True))
+                return sp.Add(*terms)
             case "product":
                 powers = [1, *(1 if sign.text == "*" else -1 for sign in parts[1::2])]
                 return sp.Mul(*(self.read(p) ** k for k, p in zip(powers, parts[::2], strict=True)))
@@ -112,8 +136,6 @@ class Reader:
                 return self.read(parts[1]) * (1 if parts[0].text == "+" else -1)
             case "power":
                 return self._raise(self.read(parts[0]), self.read(parts[1]), node)
-            case "raised":
-                return _power(self.read(parts[0]), sp.Integer(parts[1].text), node)
             case "factorial":
                 return fn.Factorial(self.read(parts[0]))
             case "bracket":
@@ -130,9 +152,12 @@ class Reader:
 
     def _apply(self, call: Node) -> Expr:
         name, arguments = call.parts[0], call.parts[1].parts
-        count, function = FUNCTIONS.get(name.text.lower(), (0, None))
+        count, function = find_function(name.text) or (0, None)
         density = find_density(name.text) if len(name.text) > 1 else None
-        if function is None or len(arguments) != count:
+        if name.text == "harmonic" and len(arguments) == 1:
+            arguments += (call.made("number", text="1"),)
+        is_open = name.text in ("max", "min") and len(arguments) > count
+        if function is None or not (len(arguments) == count or is_open):
             hint = (
                 f"For the density, put the data before a bar: {density.signature}."
                 if density
@@ -150,6 +175,7 @@ class Reader:
             raise name.fail(
                 f"there is no function {name.text!r}",
                 hint or f"If {name.text} is a factor, write {name.text}*(...).",
+                name.wrapped("", "*"),
             )
         values = [self.read(argument) for argument in arguments]
         if function is sp.exp:
@@ -187,7 +213,8 @@ def _power(base: Expr, exponent: Expr, node: Node) -> Expr:
         digits += sum(_digits(n) for f in exponent.atoms(sp.log) for n in f.atoms(sp.Rational))
     size = abs(exponent.evalf(5)) if exponent.is_number else abs(exponent.as_coeff_Mul()[0])
     if size.is_comparable and (
-        size * digits > 10 * limits.DIGITS or (size > 1e15 and (base != sp.E or digits))
+        (size > 1e15 and (base != sp.E or digits))
+        or (digits and size * digits > 10 * limits.DIGITS)
     ):
         raise _too_large(node)
     return base**exponent

@@ -1,18 +1,20 @@
 """A model as it was written: variables, and the factors of their joint density."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
 import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym.algebra.space import Domain
-from conjsym.errors import Span, SpecError
+from conjsym.errors import Edit, Span, SpecError
 from conjsym.language.indices import Indices
 from conjsym.language.named import Use
 from conjsym.language.syntax import Node
 
 Form = Literal["named", "density", "propto", "likelihood"]
+FLAGS = ("censored", "left_censored", "event")  # the roles that say which rows are censored
 
 
 @dataclass
@@ -112,8 +114,33 @@ class FactorGraph:
         others = self.in_likelihood | {*self.data, *self.lets, *prior.subjects}
         return [v for v in self.variables if v in prior.formula.free_symbols - others]
 
+    @property
+    def flags(self) -> list[Symbol]:
+        return self.having(*FLAGS)
+
     def having(self, *roles: str) -> list[Symbol]:
         return [s for s in self.variables if self.roles.get(s) in roles]
 
-    def fail(self, culprit: Symbol, message: str, hint: str = "") -> SpecError:
-        return SpecError(message, self.variables.get(culprit, self.span), hint)
+    def fail(self, culprit: Symbol, message: str, hint: str = "", *mends: list[Edit]) -> SpecError:
+        return SpecError(message, self.variables.get(culprit, self.span), hint, mends)
+
+    def adding(self, clause: str) -> list[Edit]:
+        end = len(self.text.rstrip().rstrip(";"))
+        return [((end, len(self.text)), ("\n" if {*"\n#"} & {*self.text} else "; ") + clause)]
+
+    def removing(self, name: Symbol) -> list[Edit]:
+        """It from the head's list, and each clause that is about it alone."""
+        clauses, edits = list(self.indices.mentions), []
+        for before, clause in zip([None, *clauses], clauses, strict=False):
+            names = [node for node in clause.walk() if node.kind in ("name", "NAME")]
+            if before and {node.text for node in names} == {name.name}:
+                edits.append(((before.span[1], clause.span[1]), ""))
+            for listed in (
+                node.parts for node in clause.walk() if node.kind in ("arguments", "names")
+            ):
+                for first, second in pairwise(listed):
+                    if name.name == second.text:
+                        edits.append(((first.span[1], second.span[1]), ""))
+                    elif name.name == first.text and first is listed[0]:
+                        edits.append(((first.span[0], second.span[0]), ""))
+        return edits

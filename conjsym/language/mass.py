@@ -11,12 +11,12 @@ from sympy import Expr, Symbol, oo
 from conjsym import limits
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import Dimension, Summed, at_size_one, has_arrays
-from conjsym.algebra.evaluate import FAST, Point, real_value, value
+from conjsym.algebra.evaluate import EXACTING, FAST, Point, real_value, value
 from conjsym.algebra.expand import expand_logs, gather, is_zero, log_of, rebuild, terms_in
 from conjsym.algebra.linear import vanishes
 from conjsym.algebra.space import Domain, Space
 from conjsym.algebra.text import condition_text, domain_text, listing, text
-from conjsym.errors import Span, SpecError, Undecidable
+from conjsym.errors import MassError, Span, SpecError, Undecidable
 from conjsym.integrals.table import match
 from conjsym.integrals.total import closed_log_total, exponentiate, log_total
 from conjsym.language.model import Piece
@@ -77,9 +77,10 @@ def check_nonnegative(density: Expr, space: Space, span: Span) -> None:
         if real_value(density, point, FAST) >= 0:
             continue
         height = value(density, point)
-        if height.imag or height.real < -1e-40:
+        is_wrong = height.imag or height.real < -1e-40
+        if is_wrong and abs(value(density, point, EXACTING) - height) < 1e-6 * abs(height):
             fault = "not a real number" if height.imag else "negative"
-            raise SpecError(
+            raise MassError(
                 f"the density is {fault}{_where(point, density.free_symbols)}",
                 span,
                 f"Narrow the domains, which were read as {_domains(space, density.free_symbols)}.",
@@ -111,7 +112,7 @@ def check_mass(pieces: Sequence[Piece], data: Sequence[Symbol], space: Space, sp
             mass = "" if numerical else text(exponentiate(total))
             if not 0 < len(mass) < 60:
                 mass = f"{math.exp(min(found, 700)):.6g}{_where(point, total.free_symbols)}"
-            raise SpecError(
+            raise MassError(
                 f"the formula's total mass is {mass}, not 1, over {_domains(space, set(data))}",
                 span,
                 "Check the domains (counts need x in 0..) and the constant, or write `propto` for "
@@ -148,6 +149,12 @@ def _diverges(total: Expr, point: Point) -> bool:
                     return True
                 continue
             x, log_reach = (end - side / distance, -1) if end.is_finite else (side * distance, 1)
+            near, far = (
+                real_value(function(x) + log_reach * sp.log(distance), {distance: 10**k})
+                for k in (15, 30)
+            )
+            if far < near - 0.1:  # it seems to fall, and a limit can take long
+                continue
             height = function(x).replace(fn.LogGamma, sp.loggamma) + log_reach * sp.log(distance)
             with suppress(NotImplementedError, ValueError, TypeError, sp.PoleError):
                 limit = sp.limit(height, distance, oo)
@@ -169,7 +176,7 @@ def _check_array_mass(
             > _TOLERANCE
             for point in space.points(3)
         ):
-            raise SpecError(
+            raise MassError(
                 f"the formula's total mass is {text(exponentiate(total))}, not 1",
                 span,
                 "Check the constant, which may need size(x), or write `propto` for `=`.",
@@ -209,7 +216,7 @@ def normalize(
             raise _divergence(pieces, data, space, point, span)
         if found == -math.inf and not numerical:
             fault = f"no mass is left on this domain{_where(point, total.free_symbols)}"
-            raise SpecError(fault, span, "Widen the domain of the data.")
+            raise MassError(fault, span, "Widen the domain of the data.")
     return [replace(piece, log_density=piece.log_density - total) for piece in pieces], total
 
 
@@ -231,7 +238,7 @@ def _divergence(
 ) -> SpecError:
     unmet = _unmet_condition(pieces, data, space.only(s for s in space if s not in data))
     shift, moving = unmet[0].as_coeff_Add() if unmet else (0, oo)
-    return SpecError(
+    return MassError(
         f"the formula's total mass is infinite: it diverges over {_domains(space, set(data))}"
         + _where(point, set(space)),
         span,

@@ -37,6 +37,11 @@ class Piece:
 class Censoring:
     flag: Symbol
     censored_value: int  # 1 for `censored`, 0 for `event`
+    is_left: bool = False  # the true value is at most the recorded one, not above it
+
+    @property
+    def chance(self) -> str:
+        return f"the chance of {'not ' * self.is_left}exceeding its value"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """A use of a named density: its generic formula, with the arguments bound."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -9,15 +8,13 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym.algebra import arrays
-from conjsym.algebra.text import ARRAY_WORDS, text
+from conjsym.algebra.text import ARRAY_WORDS
 from conjsym.errors import SpecError
 from conjsym.language.densities import DENSITIES, Argument, Density, find_density
 from conjsym.language.expressions import CONSTANTS, DensityReader, Reader, suggestion
-from conjsym.language.syntax import Node, parse_clause
-
-_LIKE_A_VARIANCE = re.compile(
-    r"((sigma|sig|σ|s|sd|tau|τ)_?(2|sq|squared)|var|variance)(_\w+)?", re.I
-)
+from conjsym.language.notation.aliases import LIKE_A_VARIANCE, factors_of, is_square
+from conjsym.language.notation.reading import parse_formula
+from conjsym.language.syntax import Node
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ class Use:
 
 @cache
 def _tree(formula: str) -> Node:
-    return parse_clause(formula).parts[0]
+    return parse_formula(formula)
 
 
 def read_use(
@@ -106,7 +103,7 @@ def read_use(
             f"Write {density.signature}, with a name for the data.",
         )
     bindings = tuple(
-        Binding(argument, reader.read(node), node)
+        Binding(argument, _as_kind(reader.read(node), argument), node)
         for argument, node in _assign(density, given, whole)
     )
     use = Use(density, reader.read(subjects[0]), bindings, whole)
@@ -120,6 +117,17 @@ def read_use(
         if binding.node in given and "standard deviation" in binding.argument.meaning:
             _refuse_variance(binding)
     return use
+
+
+def _as_kind(value: Expr, argument: Argument) -> Expr:
+    """Where a vector belongs, dot(A, b) is a matrix times a vector."""
+    dots = (term for term in sp.Add.make_args(value) if isinstance(term, arrays.Dot))
+    products = {dot: arrays.Apply(*dot.args) for dot in dots if argument.kind == "vector"}
+    return (
+        sp.Add(*(products.get(term, term) for term in value.args))
+        if value.is_Add and products
+        else products.get(value, value)
+    )
 
 
 def _assign(density: Density, given: tuple[Node, ...], whole: Node) -> list[tuple[Argument, Node]]:
@@ -148,12 +156,10 @@ def _assign(density: Density, given: tuple[Node, ...], whole: Node) -> list[tupl
 
 def _refuse_variance(binding: Binding) -> None:
     """Textbooks write normal(mu, sigma^2) for the variance; software reads an sd there."""
-    factors = binding.node.parts[::2] if binding.node.kind == "product" else [binding.node]
-    square = any(f.kind in ("power", "raised") and f.parts[1].text == "2" for f in factors)
-    named = any(f.kind == "name" and _LIKE_A_VARIANCE.fullmatch(f.text) for f in factors)
-    if square or named:
-        value = text(binding.value)
-        raise binding.node.fail(
+    node = binding.node
+    if any(is_square(f) or LIKE_A_VARIANCE.fullmatch(f.text) for f in factors_of(node)):
+        raise node.ask(
             "this looks like a variance, but the place is the standard deviation's",
-            f"Write var={value} if it is the variance, or sd={value} if it is not.",
+            node.wrapped("var="),
+            node.wrapped("sd="),
         )

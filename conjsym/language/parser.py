@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -127,6 +128,7 @@ class Assembly:
         """The space, the pieces with mass, the indicators of those without, and all conditions."""
         parameters = set(self.parameters)
         space = domains.solve(self.graph, self.kinds, conditions)
+        formula = formula.replace(lambda e: e.is_Add, partial(_as_one_probability, space))
         cases = pieces.cases_of(formula, space, set(self.data), self.columns, parameters)
         alive = [case for case in cases if case.density != 0]
         if not alive:
@@ -172,7 +174,7 @@ class Assembly:
         return listed or not all(natural.decide(c) or _only_ends(c, natural) for c in on_data)
 
     def _censored(self, model: Model) -> Model:
-        flags = self.graph.having("censored", "event")
+        flags = self.graph.flags
         if not flags:
             return model
         if len(flags) > 1 or len(model.data) > 1 or not model.distribution:
@@ -182,7 +184,27 @@ class Assembly:
                 "For anything else, write the row's likelihood as L(...) = ...",
             )
         flag = Symbol(flags[0].name, integer=True, nonnegative=True)
-        return censor(model, Censoring(flag, int(self.graph.roles[flags[0]] == "censored")))
+        role = self.graph.roles[flags[0]]
+        return censor(model, Censoring(flag, int(role != "event"), role == "left_censored"))
+
+
+def _as_one_probability(space: Space, total: Expr) -> Expr:
+    """Phi(b) - Phi(a) and 1 - Phi(a), which as differences would lose their digits in a tail."""
+
+    def end(e: Expr) -> Expr | None:
+        is_tail = type(e) is fn.NormalProbability and e.args[0] == -sp.oo
+        return e.args[1] if is_tail else sp.oo if e == 1 else None
+
+    for first, second in (total.args, total.args[::-1]) if len(total.args) == 2 else ():
+        low, high = end(-second), end(first)
+        if (
+            low is not None
+            and high is not None
+            and low != sp.oo
+            and (high == sp.oo or space.nonnegative(high - low))
+        ):
+            return fn.NormalProbability(low, high)
+    return total
 
 
 def _has_powers_of_waves(e: Expr) -> bool:

@@ -36,7 +36,7 @@ def plating_of(graph: FactorGraph) -> Plating:
         for name in _columns(graph, factor):
             mentions[factor.node][name] = Place(name, "?")
         same.union(factor.node, _ROWS)
-    for flag in graph.having("censored", "event"):
+    for flag in graph.flags:
         mentions[graph.likelihoods[0].node][flag.name] = Place(flag.name, "?")
     for clause, places in mentions.items():
         for variable, letter, path in (place for place in places.values() if place.plate):

@@ -1,6 +1,5 @@
 """Give every symbol its role: data, parameter, covariate or known constant."""
 
-import sympy as sp
 from sympy import Symbol
 
 from conjsym.errors import SpecError
@@ -58,10 +57,12 @@ def _assign_in_hierarchy(graph: FactorGraph) -> None:
         is_column = each.name in graph.indices.indexed | columns
         role = graph.roles.setdefault(each, "covariate" if is_column else "known")
         ties = [*(c for c in graph.conditions if len(c.free_symbols) > 1), *graph.lets.values()]
-        if role not in ("censored", "event") and each.name not in used:
+        if each not in graph.flags and each.name not in used:
             if not any(e.has(each) for e in ties):
                 hint = suggestion(each.name, sorted(used)) or "Remove it, or use it."
-                raise graph.fail(each, f"{each} appears in no statement", hint)
+                raise graph.fail(
+                    each, f"{each} appears in no statement", hint, graph.removing(each)
+                )
 
 
 def _assign_columns(graph: FactorGraph) -> None:
@@ -135,7 +136,7 @@ def _check_role(graph: FactorGraph, each: Symbol, used: bool) -> None:
             raise graph.fail(
                 each, f"{each} is the data, so it cannot be declared {role or 'by let'}"
             )
-    elif each in graph.lets or role in ("censored", "event"):
+    elif each in graph.lets or each in graph.flags:
         if used:
             raise graph.fail(
                 each,
@@ -150,20 +151,13 @@ def _check_role(graph: FactorGraph, each: Symbol, used: bool) -> None:
         if not (role == "known" and any(each in symbols for symbols in others)):
             names = [s.name for s in graph.formula.free_symbols]
             hint = suggestion(each.name, sorted(names)) or "Remove it, or use it."
-            raise graph.fail(each, f"{each} does not appear in the density", hint)
+            raise graph.fail(
+                each, f"{each} does not appear in the density", hint, graph.removing(each)
+            )
     elif role is None and graph.listed is not None and each not in graph.listed:
         raise graph.fail(
-            each, f"{each} is not declared", _how_to_declare(each, graph.data + graph.listed)
+            each,
+            f"{each} is not declared",
+            "List it right of the bar, or declare it `known` or a `covariate`.",
+            graph.adding(f"known {each}"),
         )
-    elif role is None and each.name == "e" and graph.listed is None:
-        if any(p.base == each and not p.exp.is_number for p in graph.formula.atoms(sp.Pow)):
-            raise graph.fail(
-                each, "e is a symbol here, not the constant", "Write exp(...), or rename it."
-            )
-
-
-def _how_to_declare(each: Symbol, declared: list[Symbol]) -> str:
-    if len(each.name) > 1 and all(symbol(letter) in declared for letter in each.name):
-        return f"For a product, write {'*'.join(each.name)}."
-    hint = f"List it right of the bar, or declare `known {each}` or `covariate {each}`."
-    return f"For the constant, write exp(...). {hint}" if each.name == "e" else hint

@@ -21,6 +21,7 @@ KINDS = {
     "simplex": Domain(S.Zero, S.One, array="simplex"),
     "unit_vector": Domain(-S.One, S.One, True, True, array="unit_vector"),
     "matrix": Domain(S.Zero, array="matrix"),
+    "rectangular_matrix": Domain(array="rectangular_matrix"),
     "label": Domain(S.Zero, low_closed=True, integer=True, array="label"),
 }
 _RANKS = {
@@ -28,6 +29,7 @@ _RANKS = {
     arrays.Summed: [1],
     arrays.Trace: [2, 2],
     arrays.Bilinear: [1, 2, 1],
+    arrays.Apply: [2, 1],
     arrays.Inverse: [2],
     arrays.LogDet: [2],
 }
@@ -49,13 +51,24 @@ class Shape:
 
 
 def rank_of_kind(kind: str) -> int:
-    return {"": 0, "label": 0, "matrix": 2}.get(kind, 1)
+    return {"": 0, "label": 0, "matrix": 2, "rectangular_matrix": 2}.get(kind, 1)
 
 
 def infer_shapes(graph: FactorGraph) -> dict[Symbol, Shape]:
     """From declarations, the arguments of named densities, and functions such as dot."""
     kinds = dict(graph.arrays)
     slots = list(_slots(graph))
+    for matrix in (value for value, kind in slots if kind == "rectangular_matrix"):
+        if graph.roles.get(matrix) != "known":
+            raise graph.fail(
+                matrix,
+                "a matrix that multiplies a vector must be a known constant",
+                f"Declare `known {matrix}`. If it differs from one observation to the next, make "
+                "each of its rows an observation: normal(y|dot(x,beta),sigma); covariate x",
+                [((len(graph.text), len(graph.text)), f"; known {matrix}")],
+            )
+        if (matrix, "matrix") not in slots:
+            kinds[matrix] = "rectangular_matrix"
     if not slots and not kinds:
         return {}
     scalars = {*graph.kinds, *(s for c in graph.conditions for s in c.free_symbols)}
@@ -125,6 +138,13 @@ def _slots(graph: FactorGraph) -> Iterator[tuple[Expr, str]]:
             yield from zip(node.args[:2], ("vector", "matrix"), strict=True)
         elif isinstance(node, arrays.LogDet | arrays.Inverse | arrays.Trace):
             yield from ((part, "matrix") for part in node.args)
+        elif isinstance(node, arrays.Diag):
+            yield (
+                sp.Mul(*(f.as_base_exp()[0] for f in sp.Mul.make_args(node.args[0]))),
+                "positive_vector",
+            )
+        elif isinstance(node, arrays.Apply):
+            yield from zip(node.args, ("rectangular_matrix", "vector"), strict=True)
         elif isinstance(node, arrays.OneHot):
             yield node.args[0], "label"
 
@@ -156,6 +176,8 @@ def _with_sizes(kinds: dict[Symbol, str], graph: FactorGraph) -> dict[Symbol, Sh
     ]
     whole = sp.Tuple(graph.formula, *graph.lets.values(), *(p.formula for p in graph.priors))
     meetings += whole.atoms(arrays.Dot, arrays.Trace, arrays.Summed, arrays.Bilinear)
+    # A matrix times a vector has the size of the matrix, whatever the vector's is.
+    meetings = [each.replace(arrays.Apply, lambda matrix, _: matrix) for each in meetings]
     taken = {symbol.name for symbol in graph.variables}
     names = (name for name in (*_SIZE_NAMES, *(f"size{i}" for i in range(99))) if name not in taken)
     shapes: dict[Symbol, Shape] = {}

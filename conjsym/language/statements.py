@@ -83,7 +83,7 @@ class _Reading:
             symbol, domain = self.twins.get(plain, plain), self.boxes.get(plain, Domain())
             if role == "let":
                 symbol = element(lets[name], Place(name))
-            elif graph.roles.get(plain) in ("censored", "event"):
+            elif plain in graph.flags:
                 symbol = Symbol(name, integer=True, nonnegative=True)
                 domain = Domain.of(sp.S.Zero, sp.S.One)
             if name in picks and role != "given" and not _can_pick(domain):
@@ -199,7 +199,7 @@ class _Reading:
         """With any numerical total of a prior that was given up to a constant."""
         graph, form = self.graph, _form_of(factor, self.graph)
         is_prior = isinstance(factor, PriorFactor)
-        flags = [] if is_prior else graph.having("censored", "event")
+        flags = [] if is_prior else graph.flags
         if flags and len(graph.likelihoods) > 1:
             raise graph.fail(
                 flags[0],

@@ -49,7 +49,8 @@ def predictive_panel(posterior: Any, columns: Mapping[str, Any]) -> Callable[[Ax
     weights = np.broadcast_to(1.0 if modelled else next(given, 1.0), rows.shape)
     if seen.all():
         return partial(_histogram, law, span, name.name, rows, weights)
-    return partial(_survival, law, span[0], name.name, rows, weights, seen)
+    way = -1 if posterior._likelihood.is_left_censored else 1
+    return partial(_tail, law, span[::way][0], way, name.name, rows, weights, seen)
 
 
 def _histogram(
@@ -72,17 +73,22 @@ def _histogram(
     axes.set(title="The next row", xlabel=label(name), ylabel=ylabel)
 
 
-def _survival(
-    law: Any, start: float, name: str, rows: Any, weights: Any, seen: Any, axes: Axes
+def _tail(
+    law: Any, start: float, way: int, name: str, rows: Any, weights: Any, seen: Any, axes: Axes
 ) -> None:
-    """A histogram would mistake censored rows for short ones; Kaplan and Meier's curve does not."""
-    times, at = np.unique(rows[weights > 0], return_inverse=True)
+    """A histogram would mistake censored rows for short ones; Kaplan and Meier's curve does not.
+
+    Under left-censoring it runs the other way.
+    """
+    times, at = np.unique(way * rows[weights > 0], return_inverse=True)
     leaving, ending = (np.bincount(at, w[weights > 0]) for w in (weights, weights * seen))
     alive = np.cumprod(1 - ending / np.cumsum(leaving[::-1])[::-1])
-    axes.step([start, *times], [1, *alive], where="post", color=BLUE, label="rows (Kaplan-Meier)")
-    points = values_between(start, times[-1], hasattr(law, "pmf"), 60)
-    axes.plot(points, law.sf(points), color=ORANGE, label="predictive")
-    axes.set(title="The next row", xlabel=label(name), ylabel="chance of exceeding", ylim=(0, 1.03))
+    times = np.r_[start, way * times]
+    axes.step(times, [1, *alive], where="post", color=BLUE, label="rows (Kaplan-Meier)")
+    points = values_between(min(times), max(times), hasattr(law, "pmf"), 60)
+    chances, event = (law.sf, "exceeding") if way > 0 else (law.cdf, "not exceeding")
+    axes.plot(points, chances(points), color=ORANGE, label="predictive")
+    axes.set(title="The next row", xlabel=label(name), ylabel=f"chance of {event}", ylim=(0, 1.03))
 
 
 def _row_by_row(

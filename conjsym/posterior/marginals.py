@@ -9,12 +9,12 @@ import sympy as sp
 from sympy import Expr, S, Symbol
 
 from conjsym.algebra import functions as fn
-from conjsym.algebra.arrays import Inverse, has_arrays, size_of
+from conjsym.algebra.arrays import Diag, Inverse, has_arrays, size_of
 from conjsym.algebra.change import Change, Step, change_to
 from conjsym.algebra.expand import expand_logs, is_centred_square, is_zero, log_of, terms_in
 from conjsym.algebra.space import Domain
 from conjsym.errors import Undecidable
-from conjsym.integrals import array_families, families
+from conjsym.integrals import array_families, entrywise, families
 from conjsym.integrals.match import Match
 from conjsym.language.model import Model
 from conjsym.prior.chain import Chain, Integrand, Numerical, eliminate
@@ -226,8 +226,8 @@ def radicands_of(value: Expr) -> list[Expr]:
     return list(sp.ordered([*bases, *(log.args[0] for log in value.atoms(sp.log))]))
 
 
-def student_t(link: Match, chain: Chain, model: Model) -> tuple[Expr, tuple[object, ...]] | None:
-    """The df and the normal of the same scale, for a normal given a gamma or a Wishart."""
+def student_t(link: Match, chain: Chain, model: Model) -> tuple[object, ...] | None:
+    """The runtime's marginal of a normal vector, given a gamma or a Wishart."""
     given = [other for other in chain.links if other.variable in link.free_symbols]
     if len(given) != 1 or len(link.free_symbols & set(model.parameters)) != 1:
         return None
@@ -240,10 +240,16 @@ def student_t(link: Match, chain: Chain, model: Model) -> tuple[Expr, tuple[obje
         families.INVERSE_GAMMA: 1 / u,
         array_families.WISHART: u,
         array_families.INVERSE_WISHART: Inverse(u),
+        entrywise.GAMMAS: Diag(u),
+        entrywise.INVERSE_GAMMAS: Diag(1 / u),
     }
     if link.arguments[-1] != precisions.get(mixing.family):
         return None
     if link.family is array_families.MULTI_NORMAL:
-        return 2 * first, ("MultiNormal", *link.arguments[:2], first / second)
+        return "MultiStudent", 2 * first, ("MultiNormal", *link.arguments[:2], first / second)
+    loc, count, precision = link.arguments
+    if isinstance(precision, Diag):
+        spread = sp.sqrt(second / (first * count))
+        return "Entries", ("StudentT", entrywise.along(2 * first), loc, spread)
     df = first - size_of(second) + 1
-    return df, ("MultiNormal.by_covariance", link.arguments[0], second, link.arguments[1] * df)
+    return "MultiStudent", df, ("MultiNormal.by_covariance", loc, second, count * df)

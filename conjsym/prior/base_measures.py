@@ -14,14 +14,13 @@ from conjsym.factorization.neyman import Factorization, factorize
 from conjsym.factorization.separation import separate
 from conjsym.integrals.total import closed_log_total, exponentiate
 from conjsym.language.model import Model, OwnPrior
+from conjsym.prior.array_bases import log_information, log_jacobian
 
 
 def log_base(prior: OwnPrior, model: Model) -> Expr:
     """The log density of a prior, with constants dropped if it is a base measure."""
     if not prior.base:
         return prior.log_density
-    if model.has_arrays:
-        raise Undecidable(f"the {prior.base} base is derived only for models without arrays")
     # A censored row is not a draw from the model, so the information is that of a complete one.
     complete = replace(model, pieces=model.distribution or model.pieces, censoring=None)
     factorization = factorize(complete, separate(complete).products)
@@ -30,7 +29,12 @@ def log_base(prior: OwnPrior, model: Model) -> Expr:
             f"a model whose support moves has no {prior.base} base",
             hint="Give a prior of your own, such as p(theta) propto 1/theta.",
         )
-    if prior.base == "natural":
+    if model.has_arrays and prior.base == "natural":
+        naturals = _naturals(factorization, prior.parameters)
+        log_density = log_jacobian(naturals, prior.parameters, model)
+    elif model.has_arrays:
+        log_density = log_information(complete, prior.parameters) / 2
+    elif prior.base == "natural":
         log_density = _log_size(jacobian(factorization, prior.parameters), model)
     else:
         log_density = _log_size(_information(factorization, prior.parameters), model) / 2
@@ -46,6 +50,11 @@ def log_base(prior: OwnPrior, model: Model) -> Expr:
 
 def jacobian(factorization: Factorization, parameters: tuple[Symbol, ...]) -> Expr:
     """det d eta / d theta, over the natural parameters that these parameters move."""
+    naturals = sp.Matrix(_naturals(factorization, parameters))
+    return naturals.jacobian(parameters).det(method="berkowitz")
+
+
+def _naturals(factorization: Factorization, parameters: tuple[Symbol, ...]) -> list[Expr]:
     naturals = [term.natural for term in factorization.terms if term.natural.has(*parameters)]
     if len(naturals) != len(parameters):
         raise SpecError(
@@ -53,7 +62,7 @@ def jacobian(factorization: Factorization, parameters: tuple[Symbol, ...]) -> Ex
             f"{len(naturals)} natural parameters in them, and needs one for each",
             hint="Name all the parameters together, or use jeffreys if the family is curved.",
         )
-    return sp.Matrix(naturals).jacobian(parameters).det(method="berkowitz")
+    return naturals
 
 
 def _information(factorization: Factorization, parameters: tuple[Symbol, ...]) -> Expr:

@@ -334,9 +334,10 @@ def _numerical(integrand: Integrand) -> Chain:
     if unsolved := [c for c in space.conditions if c.has(*parameters)]:
         raise Undecidable(f"the prior's domain {condition_text(unsolved[0])} could not be solved")
     arrays = [p for p in parameters if space[p].array]
-    if arrays and (
-        len(parameters) > 1 or space[arrays[0]].array not in ("vector", "positive_vector")
-    ):
+    parts = _components(integrand.log_kernel, parameters, space)
+    is_closed = bool(parts) and all(isinstance(law, Match) for _, law in parts)
+    is_lone = len(parameters) == 1 and space[parameters[0]].array in ("vector", "positive_vector")
+    if arrays and not (is_closed or is_lone):
         raise Undecidable(
             f"there is a sufficient statistic, but the prior's kernel in {arrays[0]} is not in "
             "the table of integrals, and only a lone vector can be integrated numerically"
@@ -348,14 +349,21 @@ def _numerical(integrand: Integrand) -> Chain:
     conditions = [c for p in parameters for c in _room(space[p], parameters)]
     conditions += _beyond(space.only(integrand.fixed), integrand.fixed)
     block = Numerical({p: space[p] for p in parameters}, integrand.log_kernel)
-    if len(parameters) == 1 and len(mixtures := integrand.log_kernel.atoms(fn.LogMixture)) == 1:
-        rest = integrand.log_kernel - (mixture := mixtures.pop())
-        parts = [_component(rest + term, parameters[0], space) for term in mixture.args]
+    if parts and (is_closed or not arrays):
         conditions += [
             positive(e) for _, law in parts if isinstance(law, Match) for e in law.positive
         ]
         return Chain((replace(block, parts=tuple(parts)),), conditions=tuple(conditions))
     return Chain((block,), conditions=tuple(conditions), divergent=_never_decays(block, space))
+
+
+def _components(
+    log_kernel: Expr, parameters: Sequence[Symbol], space: Space
+) -> list[tuple[Expr, Match | Numerical]]:
+    if len(parameters) > 1 or len(mixtures := log_kernel.atoms(fn.LogMixture)) != 1:
+        return []
+    rest = log_kernel - (mixture := mixtures.pop())
+    return [_component(rest + term, parameters[0], space) for term in mixture.args]
 
 
 def _component(log_kernel: Expr, parameter: Symbol, space: Space) -> tuple[Expr, Match | Numerical]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy import Expr, Symbol
 
-from conjsym.algebra.arrays import Stacked, Summed, array_symbol, rank_of, size_of
+from conjsym.algebra.arrays import Stacked, Summed, array_symbol, size_of
 from conjsym.algebra.expand import is_centred_square
 from conjsym.algebra.linear import relations
 from conjsym.algebra.space import Domain
@@ -51,7 +51,7 @@ def _linear_means(model: Model) -> Iterator[tuple[Expr, Expr, dict[Symbol, Expr]
     """The base of each square that is linear in several coefficients, with its terms."""
     for power in sp.ordered(model.log_likelihood.atoms(sp.Pow)):
         terms = linear_terms(power.base, model) if is_centred_square(power) else None
-        if terms and len(terms[1]) > 1 and sum(map(rank_of, terms[1])) <= 1:
+        if terms and len(terms[1]) > 1:
             yield power.base, *terms
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
+from itertools import combinations
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -15,12 +16,12 @@ from sympy import Expr, Symbol
 from conjsym.algebra import functions as fn
 from conjsym.algebra.change import change_to
 from conjsym.algebra.evaluate import PRECISE, Number, is_finite, real_value, value
-from conjsym.algebra.expand import expand_logs, factor, log_of, monomials, split, terms_in
+from conjsym.algebra.expand import factor, log_of, monomials, split, terms_in
 from conjsym.algebra.space import Space
 from conjsym.language.model import Model
-from conjsym.refutation.slices import PERIODIC, Slice, slices_of
+from conjsym.refutation.growth import ENTIRE, is_no_exponential_polynomial
+from conjsym.refutation.slices import PERIODIC, Slice, Z, slices_of
 
-_ENTIRE = (sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.erf, sp.erfc, fn.BesselI)
 _DISTINCT = (
     "That place moves with {index} through infinitely many values, and each needs a function that "
     "the others cannot supply."
@@ -100,10 +101,8 @@ def _moving_kink(piece: Slice) -> Witness | None:
     if piece.space[variable].integer:
         return None
     corners = [e.args[0] for e in piece.residual.atoms(sp.Abs, sp.sign)]
-    corners += [
-        e.args[1] - e.args[0]
-        for e in piece.residual.atoms(fn.Less, fn.AtMost, fn.Greatest, fn.Least)
-    ]
+    choices = piece.residual.atoms(fn.Less, fn.AtMost, fn.Greatest, fn.Least)
+    corners += [second - first for e in choices for first, second in combinations(e.args, 2)]
     for corner in sp.ordered(c for c in corners if piece.couples(c)):
         change = change_to(corner, variable, None)
         place = change.invert(sp.S.Zero) if change else sp.nan
@@ -150,35 +149,17 @@ def _fourth_difference(piece: Slice, e: Expr, places: list[Number], index: Numbe
 
 
 @argument(
-    "It depends on {x} and {index} only through {witness}. By Levi-Civita's theorem such a "
-    "function splits into finitely many products only if it is an exponential polynomial, and the "
-    "log of this tail is not one."
+    "It depends on {x} and {index} only through {witness}. By Levi-Civita's theorem a function of "
+    "a sum splits into finitely many products only if it is an exponential polynomial, and a "
+    "function of a product only if it is one in the logarithm. This is neither."
 )
 def _levi_civita(piece: Slice) -> Witness | None:
-    """log F(z), for a tail F of the normal or a gamma, is no exponential polynomial in z or log z.
-
-    The normal's falls off faster than any exponential at one end. The gamma's has a term
-    (shape - 1) log z at infinity and none at 0, and a shape of 1 never gets here.
-    """
-    pair = {piece.variable, piece.index}
-    smooth = piece.smooth
-    if smooth is None or any(piece.space[symbol].integer for symbol in pair):
+    found = piece.through_one_combination()
+    if found is None or any(piece.space[s].integer for s in (piece.variable, piece.index)):
         return None
-    terms = [term for term in terms_in(smooth, pair, piece.space) if piece.couples(term)]
-    if len(terms) != 1 or not isinstance(terms[0], sp.log):
-        return None
-    tail = terms[0].args[0]
-    moving = [argument for argument in tail.args if argument.has(*pair)]
-    if type(tail) not in (fn.NormalProbability, fn.GammaProbability) or len(moving) != 1:
-        return None
-    [combination] = moving
-    if combination not in tail.args[-2:] or not set(tail.args[-2:]) & set(tail.support):
-        return None
-    additive = combination if isinstance(tail, fn.NormalProbability) else sp.log(combination)
-    parts = monomials(expand_logs(additive, piece.space), pair, piece.space)
-    if any(map(piece.couples, parts)) or not piece.looks_endless(smooth):
-        return None
-    return Witness(combination)
+    combination, function = found
+    is_shown = is_no_exponential_polynomial(function, piece.point, combination.is_Add)
+    return Witness(combination) if is_shown and piece.looks_endless(piece.smooth) else None
 
 
 @argument(_SINGULAR)
@@ -217,7 +198,11 @@ def _continues(locus: Expr, piece: Slice) -> bool:
         if part.is_Pow and (part.exp.is_Integer or not part.base.has(variable)):
             return True
         cut_at_zero = (part.is_Pow or isinstance(part, sp.log)) and part.args[0] == variable
-        return piece.space.nonnegative(variable) if cut_at_zero else isinstance(part, _ENTIRE)
+        return (
+            piece.space.nonnegative(variable)
+            if cut_at_zero
+            else isinstance(part, (*ENTIRE, fn.BesselI))
+        )
 
     return all(map(safe, sp.preorder_traversal(locus)))
 
@@ -233,15 +218,31 @@ def _roots(locus: Expr, piece: Slice, index: Number) -> Iterator[tuple[Expr | No
     for place in places:
         if is_finite(root := value(place, point)):
             yield place, root
-    for start in (0.3 + 1j, -1 + 2.5j, 0.2 + 6j, 2 + 0.4j, -0.1 + 14j):
+    combination = piece.combination_in(locus)
+    function = combination and piece.in_terms_of(combination, locus)
+    change = change_to(combination, variable, None) if function else None
+    if function and change:  # the zeros of a function of one number are far easier to find
+        for each in (function, function.diff(Z)):  # a double one shows in the slope
+            for zero in _zeros(lambda z, each=each: value(each, {**point, Z: z})):
+                if is_finite(root := value(change.invert(Z), {**point, Z: zero})):
+                    yield None, root
+    else:
+        yield from ((None, root) for root in _zeros(lambda z: piece.at(locus, z, index)))
+
+
+def _zeros(function: Callable[..., Number]) -> Iterator[Number]:
+    for start in (0.3 + 1j, -1 + 2.5j, 0.2 + 6j, 2 + 0.4j, 1.8 + 1.5j, -0.1 + 14j):
         try:
             root = PRECISE.findroot(
-                lambda z: piece.at(locus, z, index), (start, start + 0.1), tol=1e-100, maxsteps=40
+                lambda z: function(z) if abs(z) < 100 else PRECISE.nan,
+                (start, start + 0.1),
+                tol=1e-100,
+                maxsteps=40,
             )
         except (ValueError, ArithmeticError):
             continue
-        if abs(root) < 1e3:
-            yield None, root
+        if abs(root) < 100:
+            yield root
 
 
 def _is_singular(piece: Slice, e: Expr, root: Number, index: Number) -> bool:

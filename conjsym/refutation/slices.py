@@ -1,7 +1,7 @@
 """A term that will not split, along one coordinate of the row and one of the parameters."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import product
 
@@ -17,7 +17,12 @@ from conjsym.algebra.space import Space
 from conjsym.language.model import Model
 
 _ROUGH = (sp.Abs, sp.sign, fn.Bracket, fn.Greatest, fn.Least)
+Z = sp.Dummy("z")  # for the one combination through which two symbols enter
 PERIODIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
+
+
+class _Exp(sp.Function):
+    """SymPy would turn exp(b*log(x)) back into x^b."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,47 @@ class Slice:
             }
             if any(wave.has(whole) for wave in waves):
                 return None
-        return self.residual.replace(lambda e: isinstance(e, _ROUGH), self._branch)
+        branch = self.residual.replace(lambda e: isinstance(e, _ROUGH), self._branch)
+        for reciprocal, function in ((sp.sech, sp.cosh), (sp.csch, sp.sinh), (sp.sec, sp.cos)):
+            branch = branch.replace(reciprocal, lambda z, function=function: 1 / function(z))
+        return branch
+
+    def combination_in(self, e: Expr) -> Expr | None:
+        """The sum or product in which the two first meet. x^b is taken as exp(b*log(x))."""
+        pair, parts = (
+            {self.variable, self.index},
+            sp.postorder_traversal(self._with_exponentials(e)),
+        )
+        meeting = next((part for part in parts if self.couples(part)), sp.S.One)
+        if not (meeting.is_Add or meeting.is_Mul):
+            return None
+        return meeting.func(*(part for part in meeting.args if part.has(*pair)))
+
+    def _with_exponentials(self, e: Expr) -> Expr:
+        return e.replace(
+            lambda p: (
+                p.is_Pow
+                and self.couples(p)
+                and not self.couples(p.base)
+                and self.space.positive(p.base)
+            ),
+            lambda p: _Exp(p.exp * sp.log(p.base)),
+        )
+
+    def in_terms_of(self, combination: Expr, e: Expr) -> Expr | None:
+        """As a function of Z, if the two enter in no other way."""
+        function = self._with_exponentials(e).subs(combination, Z).replace(_Exp, sp.exp)
+        return None if function.has(self.variable, self.index) else function
+
+    def through_one_combination(self) -> tuple[Expr, Expr] | None:
+        """That combination, and the terms that hold both symbols as a function of it."""
+        if (smooth := self.smooth) is None:
+            return None
+        terms = monomials(smooth, {self.variable, self.index}, self.space, opens=lambda part: False)
+        coupled = sp.Add(*filter(self.couples, terms))
+        combination = self.combination_in(coupled)
+        function = combination and self.in_terms_of(combination, coupled)
+        return (combination, function) if function else None
 
     def _branch(self, e: Expr) -> Expr:
         here = real_value(e, self.point)
@@ -82,7 +127,15 @@ class Slice:
 
 def slices_of(model: Model, residual: Expr, space: Space) -> Iterator[Slice]:
     """At each of a few points, every pair of symbols that can take endless values, both ways."""
-    points = space.points(3)
+    # An end point has no mass, so it makes no difference whether a domain holds it.
+    ends = {s: d for s, d in space.items() if not d.discrete and (d.low_closed or d.high_closed)}
+    space = space.with_domains(
+        {s: replace(d, low_closed=False, high_closed=False) for s, d in ends.items()}
+    )
+    # A term may vanish at one value of a flag, so each value has its turn.
+    flags = [s for s in residual.free_symbols if s in space and space[s].values(2)]
+    by_flags = {tuple(point[s] for s in flags): point for point in space.points(12 * bool(flags))}
+    points = [*space.points(3), *list(by_flags.values())[:4]]
     columns, parameters = (
         [s for s in symbols if s in residual.free_symbols and _is_endless(s, model, space)]
         for symbols in (model.columns, model.parameters)

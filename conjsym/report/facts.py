@@ -13,7 +13,11 @@ from conjsym.report.notation.prior import PriorNotation
 
 def facts_of(findings: Findings) -> dict[str, Any]:
     model, prior = findings.model, findings.prior
-    facts: dict[str, Any] = {"model": findings.spec, "verdict": findings.verdict}
+    facts: dict[str, Any] = {
+        "model": findings.spec,
+        "plain": findings.plain,
+        "verdict": findings.verdict,
+    }
     if model:
         facts |= _model_facts(model)
     facts |= dict.fromkeys(

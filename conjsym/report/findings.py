@@ -1,7 +1,7 @@
 """What was found out about one likelihood, which is all that a report is written from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from sympy import Symbol
@@ -10,8 +10,9 @@ from conjsym.language.model import Model
 from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.refutation.arguments import Obstruction
 from conjsym.report import refutations
-from conjsym.report.document import Document, Section
+from conjsym.report.document import Code, Document, Section
 from conjsym.report.formats import plain
+from conjsym.report.prose import say
 
 if TYPE_CHECKING:
     from conjsym.hierarchy.analysis import Hierarchy
@@ -31,6 +32,8 @@ class Findings:
     remedies: dict[tuple[Symbol, ...], ConjugatePrior] = field(default_factory=dict)
     doubt: str = ""
     hierarchy: "Hierarchy | None" = None  # where every unknown has a prior
+    plain: str = ""  # the model in the plain form, which is `spec` if that was plain
+    own_symbols: frozenset[Symbol] = frozenset()  # where it came as a SymPy expression
 
     @property
     def verdict(self) -> Verdict:
@@ -56,4 +59,7 @@ class Findings:
             title = "Deriving the full conditionals"
             symbols = [variable.symbol for variable in self.hierarchy.network.variables.values()]
         columns = self.model.columns if self.model else ()
+        if self.plain != self.spec and sections:
+            read_as = say("The model was read as {plain}.", plain=Code(self.plain))
+            sections = [replace(sections[0], blocks=(read_as, *sections[0].blocks)), *sections[1:]]
         return Document(title, self.spec, tuple(sections), numbered, tuple(symbols), columns)

@@ -26,7 +26,7 @@ def header_of(
         notation = PlateNotation(findings.hierarchy)
         sections.append(summary.conditionals_section(notation, with_reasons=False))
         sections.append(summary.posterior_section(notation, with_formula=False))
-    return findings.document_of(sections)
+    return Document("", findings.plain, tuple(sections))
 
 
 def _prior_and_posterior(prior: ConjugatePrior, short: Mapping[Expr, Symbol]) -> list[Section]:

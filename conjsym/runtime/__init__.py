@@ -32,13 +32,29 @@ from conjsym.runtime.distributions.finite import Categorical, Finite
 from conjsym.runtime.distributions.gamma import Gamma, InverseGamma
 from conjsym.runtime.distributions.mixture import Mixture, mixture_of
 from conjsym.runtime.distributions.multinormal import MultiNormal, MultiStudent
-from conjsym.runtime.distributions.multivariate import ArrayCompound, ArrayDistribution, Drawn
+from conjsym.runtime.distributions.multivariate import (
+    ArrayCompound,
+    ArrayDistribution,
+    ArrayMixture,
+    Drawn,
+    Entries,
+)
 from conjsym.runtime.distributions.normal import Normal, StudentT
 from conjsym.runtime.distributions.spherical import VonMisesFisher
 from conjsym.runtime.distributions.truncated import Truncated
 from conjsym.runtime.distributions.univariate import Distribution, HeavyTailed, Monotone
 from conjsym.runtime.distributions.wishart import InverseWishart, Wishart
-from conjsym.runtime.fields import Label, Matrix, Number, Root, Size, Squared, UnitVector, Vector
+from conjsym.runtime.fields import (
+    Label,
+    Matrix,
+    Number,
+    Rectangular,
+    Root,
+    Size,
+    Squared,
+    UnitVector,
+    Vector,
+)
 from conjsym.runtime.least_squares import (
     anchored,
     centre_of,
@@ -48,11 +64,14 @@ from conjsym.runtime.least_squares import (
     residuals,
     root_of,
     system_of_rows,
+    through,
 )
 from conjsym.runtime.likelihood import BaseLikelihood, Design, Model
 from conjsym.runtime.linear_algebra import (
     concatenate,
     definiteness,
+    diagonal,
+    diagonal_matrix,
     direction_of,
     entry_at,
     leverage,
@@ -90,6 +109,7 @@ from conjsym.runtime.sampling.squares import Square, Squares
 from conjsym.runtime.sampling.variables import Given, Observed, Unknown
 from conjsym.runtime.special import (
     excess,
+    harmonic,
     log_besseli,
     log_besselk,
     log_difference,
@@ -108,6 +128,7 @@ from conjsym.runtime.values import Floats, Named, described, where
 __all__ = [
     "ArrayCompound",
     "ArrayDistribution",
+    "ArrayMixture",
     "BaseHierarchy",
     "BaseLikelihood",
     "BasePosterior",
@@ -130,6 +151,7 @@ __all__ = [
     "DiscreteUniform",
     "Distribution",
     "Drawn",
+    "Entries",
     "Entry",
     "Exponential",
     "Finite",
@@ -174,6 +196,7 @@ __all__ = [
     "PlateSizes",
     "Poisson",
     "PowerLaw",
+    "Rectangular",
     "Root",
     "RowOptions",
     "SampleSize",
@@ -202,10 +225,13 @@ __all__ = [
     "concatenate",
     "definiteness",
     "described",
+    "diagonal",
+    "diagonal_matrix",
     "direction_of",
     "entry_at",
     "excess",
     "full_rank",
+    "harmonic",
     "is_count",
     "is_counts",
     "is_definite",
@@ -248,6 +274,7 @@ __all__ = [
     "stack",
     "system_of_rows",
     "take",
+    "through",
     "trace_of_solution",
     "upper_root",
     "where",

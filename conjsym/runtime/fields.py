@@ -14,7 +14,7 @@ Sizes: TypeAlias = dict[str | int, tuple[int, str]]
 
 
 class Field:
-    """It has `extra` more entries on each axis than its size, which is a name or a number.
+    """It has `extra` more entries on each axis than its size: a number, a name, or a sum of names.
 
     `name` is its keyword, where that is not the attribute's own name.
     """
@@ -42,10 +42,21 @@ class Field:
     def __set__(self, record: object, value: Never) -> None:
         raise AttributeError(f"{self.name} cannot be changed: an update returns a new posterior")
 
+    @property
+    def shown(self) -> list[str | int]:
+        """The sizes that its shape gives away."""
+        return [self.size] if self.rank else []
+
+    @property
+    def addends(self) -> list[str]:
+        return str(self.size).split(" + ")
+
     def shape(self, sizes: Mapping[str, Any]) -> tuple[int, ...]:
         if not self.rank:
             return ()
-        size = self.size if isinstance(self.size, int) else sizes[self.size]
+        size = (
+            self.size if isinstance(self.size, int) else sum(map(sizes.__getitem__, self.addends))
+        )
         return (size + self.extra,) * self.rank
 
     def chosen(self, given: Named) -> Any:
@@ -96,6 +107,20 @@ class Matrix(Field):
             raise ValueError(f"{self.name} must be a symmetric matrix")
 
 
+class Rectangular(Field):
+    """A matrix of any shape."""
+
+    rank = 2
+
+    def __init__(self, size: str, columns: str, *, name: str = "") -> None:
+        super().__init__(size, name=name)
+        self.columns = columns
+
+    @property
+    def shown(self) -> list[str | int]:
+        return [self.size, self.columns]
+
+
 class Root(Field):
     """An upper triangular R, which stands for R'R."""
 
@@ -141,11 +166,24 @@ def agreed_sizes(values: Mapping[str, Real], shapes: Mapping[str, Field], known:
         if each is None or not each.rank or value is None:
             continue
         shape = np.shape(value)[-each.rank :]
+        if isinstance(each, Rectangular) and len(shape) == 2:
+            columns = {name: Vector(each.columns)}
+            sizes = agreed_sizes({name: value}, columns, sizes)
+            shape = shape[0], shape[0]
         if len(shape) < each.rank or shape[0] != shape[-1] or shape[0] <= each.extra:
-            wanted = "a vector" if each.rank == 1 else "a square matrix"
+            wanted = (
+                "a vector"
+                if each.rank == 1
+                else "a matrix"
+                if isinstance(each, Rectangular)
+                else "a square matrix"
+            )
             raise ValueError(f"{name} must be {wanted}, but its shape is {np.shape(value)}")
-        found = shape[0] - each.extra, f"{name} has the shape {shape}"
+        found = shape[0] - each.extra, f"{name} has the shape {np.shape(value)}"
         fixed = isinstance(each.size, int) and (each.size, f"the model needs {each.size} entries")
+        if len(each.addends) > 1 and sizes.keys() >= set(each.addends):
+            total = sum(sizes[part][0] for part in each.addends)
+            fixed = total, f"{each.size} is {total}"
         size, reason = sizes.setdefault(each.size, fixed or found)
         if size != found[0]:
             raise ValueError(f"the shapes disagree: {reason}, but {found[1]}")

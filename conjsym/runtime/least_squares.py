@@ -9,6 +9,7 @@ import numpy as np
 import scipy
 
 from conjsym.runtime.linear_algebra import (
+    concatenate,
     definiteness,
     diagonal,
     lift,
@@ -40,6 +41,11 @@ def anchored(root: Real, centre: Real) -> Real:
     system = np.empty((*target.shape[:-1], size + 1, size)).mT
     system[..., :-1], system[..., -1] = root, target
     return system
+
+
+def through(root: Real, matrix: Real, centre: Real) -> Real:
+    """The system of |root (matrix v - centre)|^2."""
+    return root @ concatenate(matrix, lift(centre))
 
 
 def system_of_rows(total: Real, mean: Real, root: Real) -> Real:

@@ -74,6 +74,7 @@ class BaseLikelihood:
     knowns: ClassVar[tuple[str, ...]] = ()
     # A censoring flag's name, and its value in a row that was seen in full.
     flag: ClassVar[tuple[str, int] | None] = None
+    is_left_censored: ClassVar[bool] = False
     shapes: ClassVar[Mapping[str, Field]] = {}  # of the symbols that are not plain numbers
     is_density: ClassVar[bool] = True  # a bare likelihood has no predictive
     is_integer: ClassVar[bool] = False  # of the one observed symbol

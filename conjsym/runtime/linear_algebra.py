@@ -144,3 +144,7 @@ def log_sphere(concentration: Real, size: Real) -> Real:
 def log_multigamma(a: Real, size: Real) -> Real:
     terms = scipy.special.gammaln(lift(a, 1) - np.arange(size) / 2)
     return size * (size - 1) / 4 * np.log(np.pi) + terms.sum(axis=-1)
+
+
+def diagonal_matrix(entries: Real) -> Real:
+    return lift(entries) * np.eye(np.shape(entries)[-1])

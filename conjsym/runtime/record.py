@@ -45,7 +45,7 @@ class Record:
     @classmethod
     def _unseen_sizes(cls, optional: Container[str] = ()) -> list[str]:
         """Those that no array shows, which are then keywords of their own."""
-        seen = {f.size for f in cls._fields.values() if f.rank and f.name not in optional}
+        seen = {s for f in cls._fields.values() if f.name not in optional for s in f.shown}
         return [size for size in cls._sizes if size not in seen]
 
     @classmethod

@@ -186,3 +186,16 @@ def wrapped(angle: Real, low: Real) -> Real:
 def log_sum_exp(logs: Real, axis: Any = None) -> Real:
     top = np.maximum(logs.max(axis=axis, keepdims=True), -1e300)
     return np.log(np.exp(logs - top).sum(axis=axis)) + top.squeeze(axis)
+
+
+def harmonic(n: Real, s: Real) -> Real:
+    """The sum of k^-s from 1 to n: thirty terms, and then Euler and Maclaurin's formula."""
+    n, s = np.broadcast_arrays(np.asarray(n, float), np.asarray(s, float))
+    first = sum(np.where(k <= n, float(k) ** -s, 0.0) for k in range(1, 30))
+    last, rising, ends = np.maximum(n, 30), s, 0.0
+    for order, bernoulli in ((1, 1 / 12), (3, -1 / 720), (5, 1 / 30240), (7, -1 / 1209600)):
+        ends += bernoulli * rising * (30.0 ** (-s - order) - last ** (-s - order))
+        rising = rising * (s + order) * (s + order + 1)
+    span = np.log(last / 30)
+    integral = 30.0 ** (1 - s) * span * scipy.special.exprel((1 - s) * span)
+    return first + np.where(n >= 30, integral + (30.0**-s + last**-s) / 2 + ends, 0.0)[()]

@@ -67,7 +67,7 @@ class BaseStatistics(Record, Generic[_Likelihood]):
             for n, s in likelihood.shapes.items()
             if n in (*likelihood.columns, *likelihood.knowns)
         }
-        seen = {shape.size for shape in shapes.values() if shape.rank}
+        seen = {size for shape in shapes.values() for size in shape.shown}
         cls._open_sizes = [size for size in cls._sizes if size not in seen]
         cls._summed = {name for each in cls._accumulators for name in each.summed}
         cls._counted = {

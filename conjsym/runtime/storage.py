@@ -8,7 +8,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -63,11 +63,23 @@ def from_json(kind: type[_Record], text: str | bytes) -> _Record:
         if from_sums := getattr(kind, "fields_from_sums", None):
             with suppress(TypeError):  # unless the file has the fields themselves
                 values = from_sums(**values)
+        if values.keys() != set(wanted) and (prior := _of_statistics(kind, values)):
+            return cast(_Record, prior)
     if not isinstance(values, dict) or values.keys() != set(wanted):
         raise ValueError(
             f"this file does not hold a proper prior with the fields {', '.join(wanted)}"
         )
     return kind(**values)
+
+
+def _of_statistics(kind: Any, values: Named) -> Any:
+    """A prior that was saved before its family had a name holds its imagined rows."""
+    statistics = getattr(kind, "_statistics", None)
+    if statistics and values.keys() - statistics._sizes == statistics._fields.keys():
+        return kind.from_statistics(
+            statistics(**{name: values[name] for name in statistics._fields})
+        )
+    return None
 
 
 def readable(stored: Any) -> Named:
@@ -133,6 +145,8 @@ def unpickled(module: str, name: str, stored: Named, values: Named, batch: tuple
             renamed = {names[n]: value for n, value in values.items()}
             if hasattr(kind, "_written"):
                 renamed = in_this_layout(kind, renamed, list(names.values()))
+                if renamed.keys() != set(kind._names) and (prior := _of_statistics(kind, renamed)):
+                    return prior
             elif heading(kind)["symbols"] != stored["symbols"]:
                 continue
             return kind._of([renamed[n] for n in kind._names], batch)

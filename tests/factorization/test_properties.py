@@ -81,7 +81,8 @@ def random_family(rng):
 
 
 def disguised(rng, text, coordinate):
-    x, t = rng.sample(NAMES, 2)
+    # Names that belie their places are asked about.
+    x, t = sorted(rng.sample(NAMES, 2), key=lambda name: name not in ("x", "y", "n"))
     spec = f"L(X|T) = {text.replace('T', coordinate)} * {rng.choice(ONES)}; 0 < X < 2; 1/2 < T < 2"
     return re.sub("[XT]", lambda letter: {"X": x, "T": t}[letter[0]], spec)
 

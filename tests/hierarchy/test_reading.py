@@ -47,7 +47,7 @@ def test_at_one_level_indices_change_nothing():
     indexed, plain = (
         derive(s).to_dict() for s in ("y[i] ~ poisson(lam*t[i])", "poisson(y|lam*t); covariate t")
     )
-    assert indexed | {"model": ""} == plain | {"model": ""}
+    assert indexed | {"model": "", "plain": ""} == plain | {"model": "", "plain": ""}
 
 
 @pytest.mark.parametrize(

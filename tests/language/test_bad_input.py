@@ -15,7 +15,6 @@ MISTAKES = [
     ("normal(x|mu,varr=v)", "varr", "Did you mean var?"),
     ("poisson(x|lam", "(", "never closed"),
     ("poisson(x|lam))", ")", "closes no bracket"),
-    ("poisson(x|2t)", "t", "Write * between factors"),
     ("normal(x|mu)", None, "takes 2 arguments, not 1"),
     ("poisson(x|a,b)", None, "takes 1 argument, not 2"),
     ("normal(x|mu,sd=1,var=2)", "var=2", "given twice"),
@@ -32,8 +31,8 @@ MISTAKES = [
     ("p(x|t) = t*exp(-t*x); t > 0", "p(x|t) = t*exp(-t*x)", "mass is infinite"),
     ("p(x|a) propto exp(-a*x); a > 0", "p(x|a) propto exp(-a*x)", "diverges"),
     ("t*exp(-t*x)", None, "which symbol is the data"),
-    ("normal(x|mu,sigma^2)", "sigma^2", "var=sigma^2 if it is the variance, or sd=sigma^2"),
-    ("normal(x|mu,sigma2)", "sigma2", "var=sigma2 if it is the variance, or sd=sigma2"),
+    ("normal(x|mu,sigma^2)", "sigma^2", "var=sigma^2"),
+    ("normal(x|mu,sigma2)", "sigma2", "sd=sigma2"),
     ("poisson(x|lam); let a = x", "a", "function of the parameters"),
     ("exponential(x|r); censored c; event d", "d", "one flag"),
 ]

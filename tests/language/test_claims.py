@@ -2,9 +2,11 @@
 
 import re
 
+import numpy as np
 import pytest
 from common import derive, fit, module
 from pytest import approx
+from scipy import stats
 
 import conjsym
 
@@ -74,7 +76,7 @@ def test_a_joint_density_with_no_sampler_has_a_module():
     assert fit(spec, x=[0.6, 0.1, -0.2], y=[0.8, 0.3, 0.5]).mean().r == approx(5 / 4)
 
 
-@pytest.mark.parametrize("word", ["left_censored", "lcensored", "censored_left", "unknown"])
+@pytest.mark.parametrize("word", ["left_censor", "lcensored", "censored_left", "unknown"])
 def test_no_suggestion_changes_the_meaning(word):
     with pytest.raises(conjsym.SpecError) as refusal:
         derive(f"exponential(t|lam); {word} c")
@@ -111,3 +113,17 @@ def test_a_support_may_not_cut_another_density(spec):
 
 def test_the_logistic_function_is_a_probability():
     assert derive("bernoulli(x|expit(e))").verdict == "exponential_family"
+
+
+def test_a_left_censored_row_contributes_its_cdf():
+    spec = "p(x|t) = t*x^(t-1); 0 < x < 1; t > 0; left_censored c"  # whose cdf is x^t
+    posterior = fit(spec, x=[0.5, 0.2, 0.1], c=[0, 0, 1])
+    assert posterior.mean().t == approx(stats.gamma(3, scale=1 / np.log(100)).mean())
+
+
+def test_left_censored_counts_include_the_recorded_one():
+    spec = "poisson(x|lam); left_censored c; lam ~ gamma(2, 1)"
+    posterior = derive(spec).load().Posterior(x=[3, 1], c=[0, 1], rng=0)
+    kernel = np.polynomial.Polynomial([0, 0, 0, 0, 1, 1])  # times exp(-3 lam)
+    mean = stats.expon(scale=1 / 3).expect(lambda lam: lam * kernel(lam))
+    assert posterior.mean().lam == approx(mean / stats.expon(scale=1 / 3).expect(kernel), rel=1e-3)

@@ -69,6 +69,11 @@ SPELLINGS = {
     "student_t(x|c,a,b)": stats.t(c, a, b),
     "x ~ Gaussian(a, b)": stats.norm(a, b),
     "x ~ inv_gamma(a, b)": stats.invgamma(a, scale=b),
+    "poisson(x|log_rate=b)": stats.poisson(np.exp(b)),
+    "negative_binomial(x|a,odds=b)": stats.nbinom(a, b / (1 + b)),
+    "weibull(x|a,multiplier=b)": stats.weibull_min(a, scale=b ** (-1 / a)),
+    "logistic(x|a,rate=b)": stats.logistic(a, 1 / b),
+    "student_t(x|c,a,precision=b)": stats.t(c, a, b**-0.5),
 }
 
 SHARES, COUNTS = np.array([0.2, 0.5, 0.3]), np.array([4.0, 0.0, 3.0])

@@ -18,6 +18,10 @@ def test_mass_in_the_neck_of_a_funnel_is_not_taken_for_a_heavy_tail():
     assert outcome(50149)[1] in ("right", "slow", "refused")
 
 
-@pytest.mark.parametrize("seed", [60358, 60871], ids=["mean far from 0", "mass past a bound"])
+@pytest.mark.parametrize(
+    "seed",
+    [60358, 60871, 70092, 70990],
+    ids=["mean far from 0", "mass past a bound", "mass beside 0", "an empty tail"],
+)
 def test_small_errors_stay_small_beside_the_spread(seed):
     assert outcome(seed)[1] in ("right", "slow")

@@ -12,11 +12,11 @@ from conjsym.algebra.arrays import (
     Outer,
     Stacked,
     Summed,
+    Weighted,
     array_symbol,
     size_of,
 )
 from conjsym.algebra.least_squares import (
-    Anchored,
     CentreOf,
     LeftoverOf,
     OfRows,
@@ -95,11 +95,14 @@ class NormalEquations:
         )
 
     def _of(self, system: Expr) -> Equations:
-        if isinstance(system, Anchored):
-            root, centre = (part.xreplace(self._values) for part in system.args)
-            matrix = root.args[0] if isinstance(root, Root) else root
-            return matrix, Apply(matrix, centre), Bilinear(centre, matrix, centre)
-        return self._rows[system]
+        if system in self._rows:
+            return self._rows[system]
+        root, *design, centre = (part.xreplace(self._values) for part in system.args[:3])
+        matrix = root.args[0] if isinstance(root, Root) else root
+        length = Bilinear(centre, matrix, centre)
+        if not design:
+            return matrix, Apply(matrix, centre), length
+        return Weighted(*design, matrix, *design), Weighted(*design, matrix, centre), length
 
     def explain(self, definitions: Mapping[Symbol, Expr], name: Callable[[str], str]) -> None:
         """Define the precision, centre and leftover of each pooled system."""

@@ -45,7 +45,7 @@ def opening(notation: Notation) -> list[Section]:
     if model.censoring:
         why = (
             f"A row that was seen whole contributes its {kind} to the likelihood, and a censored "
-            "row the chance of exceeding its value. Take the logarithm of each:"
+            f"row {model.censoring.chance}. Take the logarithm of each:"
         )
         log_likelihood = InOrder(*(Times(p.indicator, p.log_density) for p in model.pieces))
     logarithm = shows(equal(_log_of_likelihood(notation), log_likelihood))

@@ -17,6 +17,7 @@ DOMAINS = {
     "simplex": r"\text{ on the simplex in } \mathbb{R}^{SIZE}",
     "unit_vector": r"\text{ on the unit sphere in } \mathbb{R}^{SIZE}",
     "matrix": r"\succ 0",
+    "rectangular_matrix": r"\text{ a matrix}",
     "label": r"\text{ a label from } 0",
 }
 
@@ -26,7 +27,7 @@ def array_tex(e: Expr, tex: Tex, by_entry: Tex, bracket: Callable[[str], str]) -
 
     def operand(part: Expr) -> str:
         tight = part.is_Symbol or isinstance(
-            part, arrays.Inverse | arrays.Identity | arrays.OneHot | arrays.Stacked
+            part, arrays.Inverse | arrays.Identity | arrays.OneHot | arrays.Stacked | arrays.Diag
         )
         return tex(part) if tight else bracket(tex(part))
 
@@ -47,7 +48,7 @@ def array_tex(e: Expr, tex: Tex, by_entry: Tex, bracket: Callable[[str], str]) -
             inside = by_entry(first)
             sign = r"\sum" if isinstance(e, arrays.Summed) else r"\prod"
             return f"{sign}_{{j}} {bracket(inside) if first.is_Add else inside}"
-        case arrays.Bilinear():
+        case arrays.Bilinear() | arrays.Weighted():
             return f"{turned(first)} {operand(e.args[1])} {operand(e.args[2])}"
         case arrays.Outer():
             return f"{operand(first)} {turned(e.args[1])}"
@@ -71,6 +72,8 @@ def array_tex(e: Expr, tex: Tex, by_entry: Tex, bracket: Callable[[str], str]) -
             return rf"\left\lVert {tex(first)}\right\rVert "
         case arrays.Direction():
             return rf"\frac{{{tex(first)}}}{{{tex(arrays.Norm(first))}}}"
+        case arrays.Diag() | arrays.DiagonalOf():
+            return rf"\mathrm{{diag}}{bracket(tex(first))}"
         case arrays.Identity():
             return "I"
         case arrays.OneHot():

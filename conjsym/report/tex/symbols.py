@@ -3,11 +3,8 @@
 import re
 import unicodedata
 
-_GREEK = {
-    *("alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "iota", "kappa"),
-    *("lambda", "mu", "nu", "xi", "pi", "rho", "sigma", "tau", "upsilon", "phi", "chi", "psi"),
-    *("omega", "Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega"),
-}
+from conjsym.language.notation.spellings import GREEK
+
 _SHORT = {"lam": "lambda", "lamda": "lambda", "Lamda": "Lambda", "sig": "sigma", "eps": "epsilon"}
 _PARTS = re.compile(r"([^\W\d_]+)(\d*)_*(.*)")
 _OPERATIONS = {"over": "/", "minus": "-", "plus": "+", "inverse": "1/", "log": r"\log"}
@@ -31,7 +28,7 @@ def spelt_out(name: str) -> str:
 
 
 def word_tex(word: str) -> str:
-    if word in _GREEK:
+    if word in GREEK:
         return f"\\{word} "
     if word.isascii() and (len(word) == 1 or word.isdigit()):
         return word

@@ -306,6 +306,11 @@ class Typesetter:
             case fn.BesselI() | fn.BesselK():
                 letter, order = type(e).__name__[-1], self.script(arguments[0])
                 return f"{letter}_{{{order}}}{parenthesized(self(arguments[1]))}"
+            case fn.Hyp1F1() | fn.Hyp2F1():
+                inside = (
+                    f"{self._list(arguments[:-2])}; {self(arguments[-2])}; {self(arguments[-1])}"
+                )
+                return f"{{}}_{{{len(arguments) - 2}}}F_{{1}}{parenthesized(inside)}"
             case fn.Ratio():
                 return self(arguments[0] / arguments[1])
             case fn.Excess():
@@ -372,6 +377,8 @@ class Typesetter:
 
     def _probability(self, e: fn.Probability) -> str:
         *shapes, low, high = e.args
+        if type(e) is fn.NormalProbability and low == -oo:
+            return rf"\Phi {parenthesized(self(high))}"
         event = rf"\mathrm{{{e.family}}}{parenthesized(self._list(shapes) or '0, 1')}"
         if low != e.support[0]:
             event = f"{self(low)} < {event}"

@@ -17,11 +17,12 @@ from conjsym.runtime.distributions.expectation import (
     run_on_nodes,
     with_values,
 )
-from conjsym.runtime.distributions.finite import entry_of
+from conjsym.runtime.distributions.finite import count_below, entry_of
 from conjsym.runtime.distributions.members import Members
+from conjsym.runtime.distributions.mixture import Mixture
 from conjsym.runtime.distributions.univariate import Distribution
 from conjsym.runtime.linear_algebra import lift
-from conjsym.runtime.values import Floats, Real, generator_of
+from conjsym.runtime.values import Floats, Real, generator_of, quietly
 
 
 def leading_shape(shape: Any) -> tuple[int, ...]:
@@ -135,6 +136,60 @@ class ArrayDistribution:
     def part(self, index: Any) -> Any:
         """That of one entry, or of a slice."""
         return (Sampled if isinstance(index, int) else Drawn)(lambda pick: pick(self)[..., index])
+
+
+@dataclass
+class Entries(ArrayDistribution):
+    """Independent entries, whose laws are a batch along the last axis."""
+
+    each: Distribution
+
+    def _by_entry(self) -> Distribution:
+        return self.each
+
+    def _centre(self) -> Real:
+        return self.each._centre()
+
+    def logpdf(self, x: Real) -> Real:
+        return np.sum(self.each.logpdf(np.asarray(x)), axis=-1)
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        return self.each._draw((*leading_shape(shape), np.shape(self._centre())[-1]), rng)
+
+    def power(self, exponent: float) -> "Entries":
+        return Entries(self.each.power(exponent))
+
+    def sqrt(self) -> "Entries":
+        return self.power(0.5)
+
+
+class ArrayMixture(ArrayDistribution):
+    """From each component's distribution and log mass."""
+
+    def __init__(self, *components: tuple[ArrayDistribution, Real]) -> None:
+        self.parts = [law for law, _ in components]
+        self._whole = Mixture(self.parts, [mass for _, mass in components])
+        self.weights, self.log_total = self._whole.weights, self._whole.log_total
+        self._lifted = [lift(weight, self.rank) for weight in self.weights]
+
+    @property
+    def rank(self) -> int:
+        return self.parts[0].rank
+
+    @quietly
+    def _by_entry(self) -> Distribution | None:
+        entries = [part._by_entry() for part in self.parts]
+        return Mixture(entries, [*map(np.log, self._lifted)]) if all(entries) else None
+
+    def logpdf(self, x: Real) -> Real:
+        return self._whole.logpdf(x)
+
+    def mean(self) -> Real:
+        return sum(w * part.mean() for w, part in zip(self._lifted, self.parts, strict=True))
+
+    def _draw(self, shape: Any, rng: Any) -> Real:
+        chosen = count_below(self.weights.cumsum(axis=0)[:-1], rng.random(shape))
+        return np.choose(lift(chosen, self.rank), [part._draw(shape, rng) for part in self.parts])
 
 
 class _OfOneMember(ArrayDistribution):

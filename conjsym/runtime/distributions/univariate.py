@@ -158,9 +158,10 @@ class Distribution:
     @quietly
     def log_mass(self, low: Real, high: Real) -> Floats:
         """log P(low < X <= high), from whichever tail is smaller."""
-        from_above = log_difference(self.logsf(low), self.logsf(high))
-        from_below = log_difference(self.logcdf(high), self.logcdf(low))
-        return where(self.cdf(low) > 0.5, from_above, from_below)
+        is_upper = self.cdf(low) > 0.5
+        larger = where(is_upper, self.logsf(low), self.logcdf(high))
+        smaller = where(is_upper, self.logsf(high), self.logcdf(low))
+        return log_difference(larger, np.minimum(smaller, larger))  # rounding may turn them round
 
 
 class Discrete(Distribution):

@@ -1,5 +1,6 @@
 """A distribution of one real variable, from its log kernel alone."""
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -153,6 +154,8 @@ class Numerical(Distribution):
     The bounds and arguments may be arrays: a batch, fitted together.
     `marks` are places where the kernel is known to peak or to jump.
     """
+
+    _is_for_moments = False
 
     def __init__(
         self,
@@ -323,6 +326,18 @@ class Numerical(Distribution):
     def isf(self, q: Real) -> Real:
         return self.ppf(np.subtract(1, q))
 
+    def _for_moments(self) -> Self:
+        """Unlike 1/x, a power of x cannot grow at 0, so that end needs no probing."""
+        twin = copy.copy(self)
+        twin._fit, twin._is_for_moments = self._fit, True
+        return twin
+
+    def mean(self) -> Real:
+        return Distribution.mean(self._for_moments())
+
+    def var(self) -> Real:
+        return Distribution.var(self._for_moments())
+
     def _centre(self) -> Real:
         return from_line(self._fit.peak, self.low, self.high)[()]
 
@@ -350,7 +365,8 @@ class Numerical(Distribution):
         v = np.concatenate([inside, ends, inner, ends])
         # Beside a bound, the tail that rounding cuts off is short, and is in the rule already.
         bounds = np.array(np.broadcast_arrays(self.low, self.high, fit.peak)[:2])
-        probes = np.where(np.isfinite(bounds) & (bounds != 0), 1e-7, 1.0)
+        is_tame = np.isfinite(bounds) & ((bounds != 0) | self._is_for_moments)
+        probes = np.where(is_tame, 1e-7, 1.0)
         slack = np.where(fit.decays < 0.02, 0.9, 1)  # so that a slow decay is not taken for none
         weights = np.concatenate([weights, 1 / fit.decays, probes, probes * slack])
         log_weights = self._measure(v)[0] + np.log(weights) - fit.log_total

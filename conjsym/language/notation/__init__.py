@@ -1,0 +1,1 @@
+"""From text, as people write it, to syntax trees in the plain form."""
