@@ -8,9 +8,21 @@ from conjsym.errors import NoModuleError, SpecError
 if TYPE_CHECKING:
     from conjsym.choosing import NoMatchError
     from conjsym.derivation import Derivation, derive
+    from conjsym.fitting.api import fit
+    from conjsym.fitting.result import Fit
     from conjsym.pictures import diagram, plot
 
-__all__ = ["Derivation", "NoMatchError", "NoModuleError", "SpecError", "derive", "diagram", "plot"]
+__all__ = [
+    "Derivation",
+    "Fit",
+    "NoMatchError",
+    "NoModuleError",
+    "SpecError",
+    "derive",
+    "diagram",
+    "fit",
+    "plot",
+]
 __version__ = "0.1.0"
 
 
@@ -18,6 +30,8 @@ _LAZY = {
     "Derivation": "derivation",
     "derive": "derivation",
     "NoMatchError": "choosing",
+    "fit": "fitting.api",
+    "Fit": "fitting.result",
     "plot": "pictures",
     "diagram": "pictures",
 }

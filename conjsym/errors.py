@@ -1,5 +1,6 @@
 """What conjsym raises."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 Span = tuple[int, int]
@@ -65,6 +66,18 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
 
 class NoModuleError(ValueError):
     """A module was asked of a derivation that found no prior."""
+
+
+class FitError(ValueError):
+    """Its `words` name the command's options. In Python, those are keywords."""
+
+    def __init__(self, words: str) -> None:
+        super().__init__(words)
+        self.words = words
+
+    def __str__(self) -> str:
+        words = self.words.replace("--column ", "--columns ")
+        return re.sub(r"(?<!\S)--([a-z][a-z-]+)", lambda m: f"`{m[1].replace('-', '_')}`", words)
 
 
 class Undecidable(Exception):

@@ -1,5 +1,6 @@
 """Writing a file in one step."""
 
+import errno
 import os
 import tempfile
 from pathlib import Path
@@ -11,6 +12,9 @@ def write_atomically(path: str | os.PathLike[str], text: str) -> None:
     if target.exists() and not target.is_file():  # a folder fails here; a device is not replaced
         Path(path).write_text(text, encoding="utf-8")
         return
+    # Replacing a file needs no right to write to it, and an administrator has every right.
+    if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise PermissionError(errno.EACCES, "The file is read-only", os.fspath(path))
     try:
         with tempfile.TemporaryDirectory(dir=target.parent) as folder:
             draft = Path(folder, target.name)

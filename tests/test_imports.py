@@ -12,7 +12,7 @@ import pytest
 PACKAGE = Path(__file__).parent.parent / "conjsym"
 # A part may import itself and the layers before its own.
 LAYERS = [
-    {"errors", "limits", "files"},
+    {"errors", "limits", "files", "assignments"},
     {"runtime"},
     {"algebra"},
     {"integrals"},
@@ -122,3 +122,9 @@ def test_the_command_imports_sympy_only_to_derive(argument):
         "numpy",
         "jinja2",
     }
+
+
+def test_reading_knows_nothing_of_the_statistics():
+    names = {n for path in (PACKAGE / "fitting/reading").glob("*.py") for n in imported_names(path)}
+    ours = {name for name in names if name.startswith("conjsym.") and ".reading." not in name}
+    assert ours == {"conjsym.language.expressions.suggestion"}

@@ -1,4 +1,4 @@
-"""From a file to a table of posteriors, as whole processes."""
+"""From a file to a table of posteriors, as whole processes; and from a frame."""
 
 import sys
 from functools import cache
@@ -9,7 +9,8 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Pair, faster, process, row
+import conjsym
+from benchmarks.harness import Pair, faster, process, row, within
 from benchmarks.rows.bulk import GROUPS, SIZE
 from benchmarks.rows.commands import CONJSYM
 
@@ -68,12 +69,12 @@ def fit_by_group():
     return Pair(fit_rates("csv"), with_pandas(counts_file(), f"{RATES}print(table.to_csv())"))
 
 
-@row("`fit --by --format json`, the same with each group's evidence", None, PEER)
+@row("`fit --by --format json`, the same with each group's evidence", faster(2), PEER)
 def fit_with_evidence():
     return Pair(fit_rates("json"), with_pandas(counts_file(), RATES + EVIDENCE))
 
 
-@row("`fit`, a regression on 4 columns of 10^7 CSV rows", None, PEER)
+@row("`fit`, a regression on 4 columns of 10^7 CSV rows", faster(1.5), PEER)
 def fit_regression():
     rng, path = np.random.default_rng(0), Path(_FOLDER.name, "regression.csv")
     frame = pd.DataFrame(rng.normal(size=(SIZE, 4)).round(4), columns=["y", "a", "b", "c"])
@@ -82,3 +83,38 @@ def fit_regression():
     options = "--column", "x=one,a,b,c", "--prior", prior
     ours = process(CONJSYM, "fit", "normal(y|dot(x,beta),sigma); covariate x", path, *options)
     return Pair(ours, with_pandas(path, REGRESSION))
+
+
+def _of_a_frame(kind):
+    rng, scope = np.random.default_rng(0), {}
+    sites = pd.Series([f"site {i}" for i in range(GROUPS)], dtype=kind)
+    rows = pd.DataFrame(
+        {"site": sites.array.take(rng.integers(GROUPS, size=SIZE)), "x": rng.poisson(3, SIZE)}
+    )
+    exec(IMPORTS, scope)  # noqa: S102
+    options = {"prior": {"shape": 2, "rate": 1}, "by": "site"}
+    return Pair(
+        lambda: conjsym.fit("poisson(x|lam)", rows, **options).summary(),
+        lambda: exec(RATES, scope | {"rows": rows}),  # noqa: S102
+    )
+
+
+@row("`conjsym.fit`, a frame of 10^7 rows in 10^4 groups with text labels", faster(2), PEER)
+def fit_frame():
+    return _of_a_frame("str")
+
+
+@row("`conjsym.fit`, the same with categorical labels", faster(2), PEER)
+def fit_categorical_frame():
+    return _of_a_frame("category")
+
+
+@row("Comparing 100 arms, with a baseline", within(1), "`import sympy`")
+def compare_arms():
+    wins = np.random.default_rng(0).binomial(5000, 0.1, 100)
+    arms = pd.DataFrame({"arm": range(100), "count": 5000, "sum_x": wins})
+    options = {"prior": {"a": 1, "b": 1}, "by": "arm", "from_totals": True}
+    return Pair(
+        lambda: conjsym.fit("bernoulli(x|q)", arms, **options).compare("q", baseline=0),
+        process(sys.executable, "-c", "import sympy"),
+    )

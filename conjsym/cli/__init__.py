@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from conjsym import __version__
 from conjsym.cli import derive, fit
 from conjsym.cli.options import BAD_INPUT
+from conjsym.errors import FitError
 from conjsym.language.densities import DENSITIES, Density
 
 _EXAMPLES = """\
@@ -58,12 +59,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     try:
-        return options.run(options)
+        status = options.run(options)
+        sys.stdout.flush()
+        return status
     except BrokenPipeError:  # as from `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (ValueError, OSError) as error:
-        print(f"conjsym: {error}", file=sys.stderr)
+        print(f"conjsym: {error.words if isinstance(error, FitError) else error}", file=sys.stderr)
         return BAD_INPUT
 
 

@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from conjsym.assignments import assignments, numbers, one
 from conjsym.cli.files import read_text, staleness, write_text
-from conjsym.cli.options import STALE, STATUS, add_column_options, assignments, numbers, one
+from conjsym.cli.options import STALE, STATUS, add_column_options
 from conjsym.errors import NoModuleError
 from conjsym.report.formats import templated_formats
 

@@ -19,11 +19,15 @@ def read_text(path: str) -> str:
     return content.decode(encoding_of(content, path)).removeprefix("\ufeff")
 
 
-def write_text(path: Path, text: str) -> None:
+def require_writable(path: Path) -> None:
     if not path.resolve().parent.is_dir():
         raise ValueError(f"there is no folder {path.parent}")
     if path.suffix.lower() == ".py" and path.is_file() and not _is_ours(path.read_bytes()):
         raise ValueError(f"{path} was not written by conjsym: move it away, or choose another name")
+
+
+def write_text(path: Path, text: str) -> None:
+    require_writable(path)
     write_atomically(path, text)
 
 

@@ -3,10 +3,16 @@
 import argparse
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
-from conjsym.cli.files import write_text
-from conjsym.cli.options import STATUS, add_column_options, assignments, numbers
+from conjsym.assignments import assignments, numbers
+from conjsym.cli.files import require_writable, write_text
+from conjsym.cli.options import STATUS, add_column_options
+
+# The options that `conjsym.fit` takes as they are.
+_KEYWORDS = ["prior", "by", "weights", "from_totals", "skip_bad", "level", "keep_totals"]
+_KEYWORDS += ["delimiter", "skip", "encoding", "decimal", "sheet", "missing"]
 
 
 def add_options(fit: argparse.ArgumentParser) -> None:
@@ -17,7 +23,7 @@ def add_options(fit: argparse.ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="FILE",
-        help="CSV, TSV, Parquet or xlsx; - for standard input; none with --totals",
+        help="CSV, Parquet, JSON Lines, xlsx or a folder; - for standard input",
     )
     files.required = False  # with nargs="*", argparse refuses files that follow an option
     fit.add_argument(
@@ -32,6 +38,7 @@ def add_options(fit: argparse.ArgumentParser) -> None:
     )
     data = fit.add_argument_group("the data")
     add_column_options(data)
+    data.add_argument("--from-totals", action="store_true", help="each line has a group's totals")
     data.add_argument("--labels", default="", metavar="A,B,C", help="the categories, in order")
     data.add_argument("--skip-bad", action="store_true", help="leave out bad rows, and count them")
     data.add_argument(
@@ -43,6 +50,12 @@ def add_options(fit: argparse.ArgumentParser) -> None:
     )
     data.add_argument("--encoding", help="as cp1250, if it is misread")
     data.add_argument("--sheet", help="of a workbook that has several")
+    data.add_argument(
+        "--missing", metavar="TEXT", help="marks a missing key, if NA and the like do not"
+    )
+    data.add_argument(
+        "--keep-totals", action="store_true", help="read a row that looks like a total"
+    )
     output = fit.add_argument_group("the result")
     output.add_argument("--format", choices=["table", "json", "csv"], default="table")
     output.add_argument("--level", type=float, default=0.95, help="of the intervals")
@@ -54,6 +67,9 @@ def add_options(fit: argparse.ArgumentParser) -> None:
         metavar="COVARIATE=VALUE",
         help="predict the next row",
     )
+    output.add_argument("--compare", metavar="NAME", help="which group is best, in this quantity")
+    output.add_argument("--baseline", metavar="KEY", help="the group to measure the others from")
+    output.add_argument("--smaller-is-better", action="store_true", help="for --compare")
     output.add_argument(
         "--save", type=Path, metavar="FILE", help="the posterior, as tomorrow's --prior"
     )
@@ -63,53 +79,50 @@ def add_options(fit: argparse.ArgumentParser) -> None:
 def _require_other_file(target: Path, data_files: list[str]) -> None:
     for name in data_files:
         source = 0 if name == "-" else name  # standard input may be that very file
-        if os.path.exists(source) and os.path.samestat(os.stat(source), target.stat()):
+        if (
+            target.exists()
+            and os.path.exists(source)
+            and os.path.samestat(os.stat(source), target.stat())
+        ):
             raise ValueError(f"--save would write over the data in {target}")
 
 
 def _fit(options: argparse.Namespace) -> int:
     from conjsym.derivation import derive
-    from conjsym.fitting import command
-    from conjsym.fitting.options import Options
-    from conjsym.fitting.reading.sources import Layout
+    from conjsym.fitting.api import fit
 
     derivation = derive(options.spec)
     if not (derivation.prior or derivation.hierarchy):
         print(derivation, file=sys.stderr)
         return STATUS[derivation.verdict]
-    if options.save and options.save.exists():
+    if options.save:
         _require_other_file(options.save, options.files)
-    words = [word for word in options.prior if "=" not in word or Path(word).is_file()]
-    values = [value for value in options.prior if value not in words] + (options.known or [])
-    fit = command.fit
-    if not derivation.prior:
-        from conjsym.fitting.hierarchical import fit
-    outcome = fit(
+        require_writable(options.save)
+    result = fit(
         derivation,
-        Options(
-            files=options.files,
-            prior_words=words,
-            prior_values=numbers(values, "--prior"),
-            totals=numbers(options.totals, "--totals"),
-            columns=assignments(options.column, "--column"),
-            by=options.by,
-            weights=options.weights,
-            labels=[label.strip() for label in options.labels.split(",") if label.strip()],
-            layout=Layout(
-                options.delimiter, options.skip, options.encoding, options.decimal, options.sheet
-            ),
-            skip_bad=options.skip_bad,
-            level=options.level,
-            forecast=options.forecast
-            and numbers(list(filter(None, options.forecast)), "--forecast"),
-            format=options.format,
-            save=options.save is not None,
-            plot=options.plot,
-        ),
+        options.files,
+        columns=assignments(options.column, "--column"),
+        known=numbers(options.known, "--known"),
+        labels=[label.strip() for label in options.labels.split(",") if label.strip()],
+        totals=numbers(options.totals, "--totals"),
+        evidence=options.format == "json",
+        **{name: getattr(options, name) for name in _KEYWORDS},
     )
-    if outcome.saved:
-        write_text(options.save, outcome.saved)
-    for line in outcome.account:
+    report = result.report(
+        options.format,
+        forecast=options.forecast and numbers(list(filter(None, options.forecast)), "--forecast"),
+        compare=options.compare,
+        baseline=options.baseline,
+        smaller_is_better=options.smaller_is_better,
+    )
+    saved = result.saved_text() if options.save else ""
+    if options.plot:
+        result.plot().savefig(options.plot)
+    for line in result.account if options.format != "table" else ():
         print(line, file=sys.stderr)
-    sys.stdout.write(outcome.report)
+    # Saving comes last, so that a run that fails can be tried again. A reader may stop early.
+    with suppress(BrokenPipeError):
+        print(report, end="", flush=True)
+    if saved:
+        write_text(options.save, saved)
     return 0

@@ -77,3 +77,19 @@ def by_halves(
         middle = len(places) // 2
         yield from by_halves(attempt, places[:middle], shortest)
         yield from by_halves(attempt, places[middle:], shortest)
+
+
+def summed(groups: Any, statistics: Any) -> tuple[Any, Any]:
+    """The distinct groups in order, and the sum of each one's members. Neighbours add in pairs."""
+    while True:
+        if (np.diff(groups) < 0).any():
+            order = np.argsort(groups, kind="stable")
+            groups, statistics = groups[order], statistics[order]
+        is_first = (np.arange(len(groups)) - np.searchsorted(groups, groups)) % 2 == 0
+        pairs = np.flatnonzero(is_first[:-1] & (groups[1:] == groups[:-1]))
+        if not len(pairs):
+            return groups, statistics
+        is_first[pairs] = False
+        alone, added = np.flatnonzero(is_first), statistics[pairs] + statistics[pairs + 1]
+        groups = np.r_[groups[pairs], groups[alone]]
+        statistics = batch_of(added, statistics[alone]) if len(alone) else added

@@ -1,187 +1,220 @@
-"""`conjsym fit`, for a model that keeps its rows."""
+"""The fit of a model that keeps its rows."""
 
-import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from conjsym.algebra.arrays import rank_of, size_of
 from conjsym.codegen.plates import PlatedScope
 from conjsym.derivation import Derivation
-from conjsym.fitting import tables
-from conjsym.fitting.account import counted, lookalikes, what_was_read
-from conjsym.fitting.options import Options, Outcome
+from conjsym.fitting import forecasting, tables
+from conjsym.fitting.account import baselines, counted, what_was_read
+from conjsym.fitting.options import Options
 from conjsym.fitting.plates import Plates
-from conjsym.fitting.reading.database import connect
-from conjsym.fitting.reading.sources import open_sources
-from conjsym.fitting.reading.whole import Rows, read_whole
-from conjsym.runtime.sampling.expectations import where_they_exist
+from conjsym.fitting.reading.keys import Key, lookalikes
+from conjsym.fitting.reading.table import Rows
+from conjsym.fitting.result import Fit
+from conjsym.language.network import Variable
 
-_MOST_SHOWN = 100  # members of one plate, in a table
-_Summary = dict[str, Any]
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MORE = {"monte_carlo_error": "mc_error", "r_hat": "r_hat", "effective_draws": "effective_draws"}
 
 
-def fit(derivation: Derivation, options: Options) -> Outcome:
-    assert derivation.hierarchy is not None
-    _refuse_other_options(options)
-    scope = PlatedScope(derivation.hierarchy)
-    plates = Plates(scope.network, options)
-    with connect() as database:
-        sources = open_sources(database, options.files, plates.wanted.all_headers, options.layout)
-        rows = read_whole(database, sources, plates.wanted, derivation.load)
-    values = plates.values(rows)
-    posterior = _posterior(derivation.load(), scope, plates, values, rows)
-    count = len(next(iter(values.values())))
-    groups = [
-        f", with {counted(len(plates.labels[v.picks]), 'group')} in {plates.headers[v.name][0]}"
-        for v in plates.columns
-        if v.picks in plates.labels
-    ]
-    account = what_was_read(counted(count, "row") + "".join(groups), rows, options)
-    account += [line for labels in plates.labels.values() for line in lookalikes(labels)]
-    account.append(posterior.method)
-    summaries = dict(_summaries(posterior, scope, options))
-    if options.plot:
+class HierarchicalFit(Fit):
+    def __init__(self, derivation: Derivation, options: Options) -> None:
+        super().__init__(derivation, options)
+        assert derivation.hierarchy is not None
+        _refuse_other_options(options)
+        self._scope = scope = PlatedScope(derivation.hierarchy)
+        self._plates = plates = Plates(scope.network, options)
+        self._summaries = cache(self._summaries)  # type: ignore[method-assign]
+        with self._table(
+            options.data, [*plates.read.wanted(), *plates.texts], options.skip_bad
+        ) as table:
+            values, rows = plates.values(table)
+            self._note_kinds(table, plates.texts)
+        self._count, self._tally = len(rows.groups), table.tally
+        self.keys, self.posterior = [()], self._posterior(values, rows)
+        if self.posterior.independent and scope.hierarchy.is_proper:
+            self.log_evidence = self.posterior.log_evidence()
+        groups = [
+            f", with {counted(len(plates.labels[v.picks]), 'group')} in {plates.header(v)}"
+            for v in plates.columns
+            if v.picks in plates.labels
+        ]
+        self.account = what_was_read(
+            counted(self._count, "row") + "".join(groups), table.tally, options
+        )
+        self.account += [line for labels in plates.labels.values() for line in lookalikes(labels)]
+        self.account += [*baselines(plates.read.levels), self.posterior.method]
+
+    def _posterior(self, values: dict[str, Any], rows: Rows) -> Any:
+        scope, plates, known = self._scope, self._plates, self._options.values
+        axes = [*scope.network.plates, *map(str, scope.network.sizes)]
+        sizes = {axis: len(labels) for axis, labels in plates.labels.items() if axis in axes}
+        sizes |= {axis: size for axis, size in known.items() if axis in axes}
+        given = {name: value for name, value in known.items() if name not in axes} | values
+        keywords = {scope.python(name): value for name, value in given.items()}
+        keywords[scope.ours("sizes")] = {scope.python(axis): size for axis, size in sizes.items()}
+        try:
+            return self.derivation.load().Posterior(**keywords, **{scope.ours("rng"): 0})
+        except (TypeError, ValueError) as error:
+            words = re.sub(r'sizes=\{"(\w+)": 3\}', r"--known \1=3", str(error))
+            words = words.replace("is missing: give it", "is missing: give it with --known,")
+            found = re.search(r"but (\w+)\[(\d+)\] =", words)
+            if found and any(
+                v.name == found[1] and v.plate == plates.of_rows for v in plates.columns
+            ):
+                words = f"{rows.place(int(found[2]))}: {words.replace(f'[{found[2]}] =', ' =')}"
+            raise ValueError(words) from None
+
+    def _summaries(self, level: float) -> tables.Summaries:
+        posterior, scope = self.posterior, self._scope
+        answers = {
+            "mean": posterior.mean(),
+            "sd": posterior.variance(),
+            "interval": posterior.interval(level),
+        }
+        answers |= {
+            name: getattr(posterior, name)()
+            for name in list(_MORE)[: 1 if posterior.independent else 3]
+        }
+        found, labels = {}, {}
+        # A label's mean means nothing.
+        for variable in (v for v in scope.network.having("unknown", "let") if not v.categories):
+            own = {
+                key: np.asarray(getattr(each, scope.python(variable.name)))[None]
+                for key, each in answers.items()
+            }
+            found[variable.name] = own | {"sd": np.sqrt(own["sd"])}
+            labels[variable.name] = self._labels_along(variable)
+        return tables.Summaries(found, labels, _MORE)
+
+    def _labels_along(self, variable: Variable) -> list[Sequence[str]]:
+        """Of each axis. A vector's entries take the headers of one of the same size."""
+        plates, size = self._plates, size_of(variable.symbol)
+        entries = plates.labels.get(str(size)) or plates.read.entries.get(size, [])
+        members = [plates.labels.get(variable.plate, ())] * bool(variable.plate)
+        return [*members, *[entries] * rank_of(variable.symbol)]
+
+    def _arms(self, name: str) -> tuple[Sequence[str], Sequence[Key], Any]:
+        plates, summaries = self._plates, self._summaries(self._options.level)
+        arrays = [n for n, each in summaries.quantities.items() if np.ndim(each["mean"]) == 2]
+        if name not in arrays:
+            raise ValueError(
+                "compare a quantity that has one number for each group: "
+                + (", ".join(arrays) or "there is none")
+            )
+        plate = self._scope.network.variables[name].plate
+        header = next(
+            (plates.header(v) for v in plates.columns if plate and v.picks == plate),
+            plates.names_of_rows or "group",
+        )
+        [draws] = self.posterior.chains(self._scope.python(name)).values()
+        return (
+            [header],
+            [(entry,) for entry in summaries.entries(name)],
+            draws.reshape(-1, draws.shape[-1]),
+        )
+
+    def _draws(self, rows: Sequence[Mapping[str, Any]], count: int) -> Any:
+        """With a column for each row."""
+        observed = self._scope.network.having("observed")
+        if len(observed) > 1 or observed[0].categories or rank_of(observed[0].symbol):
+            raise ValueError("a forecast needs a model of one observed number")
+        given = [{self._scope.python(name): value for name, value in row.items()} for row in rows]
+        try:
+            found = self.posterior._new_rows(given, count, np.random.default_rng(0))
+        except TypeError as error:
+            raise ValueError(
+                f"--forecast takes the covariates, as --forecast t=2: {error}"
+            ) from None
+        return np.transpose([draws for row in found for draws in row.values()])
+
+    def _next_row(self, covariates: Mapping[str, Any], level: float) -> dict[str, Any]:
+        network = self._scope.network
+        if covariates.keys() - {v.name for v in network.having("given") if not v.picks}:
+            raise ValueError("--forecast is of a row of a new group, and takes only covariates")
+        found = forecasting.figures_of_draws(self._draws([covariates], 20_000), level)
+        interval = np.transpose([found.pop("low"), found.pop("high")])
+        return {f"next {network.having('observed')[0].name}": found | {"interval": interval}}
+
+    def _forecast(self, data: Any, level: float, total: bool) -> tuple[tables.Columns, Any]:
+        plates = self._plates
+        of_rows = [v for v in plates.columns if v.role == "given" and v.plate == plates.of_rows]
+        needed = [v.symbol for v in of_rows if v in plates.numbers]
+        axes = {plates.header(v): (v.name, v.picks) for v in of_rows if v.picks}
+        with self._table([data], [*plates.read.wanted(needed), *axes]) as table:
+            # What belongs to a group is needed only for a new one.
+            others = [v for v in plates.numbers if v.role == "given" and v.symbol not in needed]
+            symbols = needed + [
+                v.symbol for v in others if all(map(table.has, plates.read.wanted([v.symbol])))
+            ]
+            if plates.names_of_rows and table.has(plates.names_of_rows):
+                axes[plates.names_of_rows] = plates.of_rows, plates.of_rows
+            table.take(plates.read.of(symbols), list(axes))
+            rows = table.whole()
+        codes = [
+            {label: i for i, label in enumerate(plates.labels[plate])} for _, plate in axes.values()
+        ]
+        numbers, keys = (
+            plates.read.split(rows.numbers, symbols),
+            [rows.keys[g] for g in rows.groups.tolist()],
+        )
+        given, new = [], set()
+        for row, key in enumerate(keys):
+            given.append({symbol.name: values[row] for symbol, values in numbers.items()})
+            for (name, _), label, known in zip(axes.values(), key, codes, strict=True):
+                if label in known:
+                    given[-1][name] = known[label]
+                elif total and (name, label) in new:
+                    raise ValueError(
+                        f"{rows.place(row)}: a total can have only one row of the new group "
+                        f"{label!r}"
+                    )
+                new.add((name, label))
+        draws = self._draws(given, int(np.clip(40_000_000 // len(given), 2000, 40_000)))
+        backend = table.sources[0].backend
+        if total:
+            draws = draws.sum(axis=1, keepdims=True)
+            error = np.array([forecasting.error_of_ends(draws, level)])
+            return forecasting.figures_of_draws(draws, level) | {"mc_error": error}, backend
+        return tables.joined(
+            tables.key_columns(list(axes), keys), forecasting.figures_of_draws(draws, level)
+        ), backend
+
+    def _plain_data(self, summaries: tables.Summaries) -> dict[str, Any]:
+        [plain] = tables.by_member(summaries.quantities)
+        return {
+            "rows": self._count,
+            "log_evidence": self.log_evidence,
+            "parameters": {name: each for name, each in plain.items() if " " not in name},
+            **{"forecast": each for name, each in plain.items() if " " in name},  # noqa: B035
+            "labels": self._plates.labels,
+            "independent": self.posterior.independent,
+            "method": self.posterior.method,
+            "skipped": self._tally.skipped,
+            "blank": self._tally.blank,
+        }
+
+    def plot(self, name: str | None = None) -> "Figure":
         from conjsym.pictures import shrinkage
 
-        labels = {scope.python(plate): each for plate, each in plates.labels.items()}
-        shrinkage(posterior, labels=labels).savefig(options.plot)
-    if options.format == "json":
-        return Outcome(_as_json(posterior, summaries, plates, rows, count, scope), account)
-    ends = tables.tails(options.level) if options.format == "table" else ("low", "high")
-    header = ["parameter", "mean", "sd", *ends, "mc_error", "r_hat", "effective_draws"]
-    if options.format == "csv":
-        return Outcome(tables.csv_text([header, *_lines(summaries, plates, repr)]), account)
-    for name in [name for name, each in summaries.items() if np.size(each["mean"]) > _MOST_SHOWN]:
-        account.append(f"{name} has {summaries.pop(name)['mean'].size} entries: see --format csv.")
-    lines = [header, *_lines(summaries, plates, "{:.4g}".format)]
-    return Outcome(tables.aligned(account, lines, {0}), [])
+        labels = {self._scope.python(plate): each for plate, each in self._plates.labels.items()}
+        return super().plot(name) if name else shrinkage(self.posterior, labels=labels)
 
 
 def _refuse_other_options(options: Options) -> None:
     for is_given, option, reason in (
-        (options.prior_words, "--prior", "its priors are in the model"),
-        (options.totals, "--totals", "it needs the rows"),
-        (options.save, "--save", "it has no posterior of fixed size. Keep the rows"),
+        (options.prior is not None, "--prior", "its priors are in the model"),
+        (options.totals or options.from_totals, "--totals", "it needs the rows"),
         (options.weights, "--weights", "each row counts once"),
         (options.by, "--by", "groups go in the model, as in theta[g[i]] with --column g=HEADER"),
     ):
         if is_given:
             raise ValueError(f"this model takes no {option}: {reason}")
-
-
-def _posterior(
-    module: Any, scope: PlatedScope, plates: Plates, values: _Summary, rows: Rows
-) -> Any:
-    known, network = plates.options.prior_values, scope.network
-    axes = [*network.plates, *map(str, network.sizes)]
-    sizes = {axis: len(labels) for axis, labels in plates.labels.items() if axis in axes}
-    sizes |= {axis: size for axis, size in known.items() if axis in axes}
-    given = {name: value for name, value in known.items() if name not in axes} | values
-    keywords = {scope.python(name): value for name, value in given.items()}
-    keywords[scope.ours("sizes")] = {scope.python(axis): size for axis, size in sizes.items()}
-    try:
-        return module.Posterior(**keywords, **{scope.ours("rng"): 0})
-    except (TypeError, ValueError) as error:
-        words = re.sub(r'sizes=\{"(\w+)": 3\}', r"--known \1=3", str(error))
-        words = words.replace("is missing: give it", "is missing: give it with --known,")
-        found = re.search(r"but (\w+)\[(\d+)\] =", words)
-        if found and any(v.name == found[1] and v.plate == plates.of_rows for v in plates.columns):
-            words = f"{rows.place(int(found[2]))}: {words.replace(f'[{found[2]}] =', ' =')}"
-        raise ValueError(words) from None
-
-
-def _summaries(
-    posterior: Any, scope: PlatedScope, options: Options
-) -> Iterator[tuple[str, _Summary]]:
-    answers = {
-        "mean": posterior.mean(),
-        "sd": posterior.variance(),
-        "interval": posterior.interval(options.level),
-        "monte_carlo_error": posterior.monte_carlo_error(),
-    }
-    if not posterior.independent:
-        answers |= {"r_hat": posterior.r_hat(), "effective_draws": posterior.effective_draws()}
-    for variable in scope.network.having("unknown", "let"):
-        summary = {key: getattr(each, scope.python(variable.name)) for key, each in answers.items()}
-        if not variable.categories:  # a label's mean means nothing
-            yield variable.name, summary | {"sd": np.sqrt(summary["sd"])}
-    if options.forecast is not None:
-        observed = scope.network.having("observed")
-        if len(observed) > 1 or observed[0].categories:
-            raise ValueError("--forecast needs a model of one observed number")
-        given = {scope.python(name): value for name, value in options.forecast.items()}
-        if options.forecast.keys() - {v.name for v in scope.network.having("given") if not v.picks}:
-            raise ValueError("--forecast is of a row of a new group, and takes only covariates")
-        try:
-            draws = posterior.predictive_sample(20_000, 0, **given)
-        except TypeError as error:
-            raise ValueError(
-                f"--forecast takes the covariates, as --forecast t=2: {error}"
-            ) from None
-        ends = np.quantile(draws, [0.5 - options.level / 2, 0.5 + options.level / 2], axis=0)
-        mean, variance = where_they_exist(draws)
-        yield f"next {observed[0].name}", {"mean": mean, "sd": np.sqrt(variance), "interval": ends}
-
-
-def _lines(
-    summaries: Mapping[str, _Summary], plates: Plates, spell: Callable[[float], str]
-) -> Iterator[list[str]]:
-    for name, summary in summaries.items():
-        nothing = np.full(np.shape(summary["mean"]), np.nan)
-        errors = summary.get("monte_carlo_error", nothing)
-        columns = [
-            summary["mean"],
-            summary["sd"],
-            *summary["interval"],
-            np.where(errors > 0, errors, np.nan),
-        ]
-        columns += [summary.get(key, nothing) for key in ("r_hat", "effective_draws")]
-        axes = _labels_along(name, plates)
-        for index in np.ndindex(nothing.shape):
-            places = [
-                axes[a][i] if a < len(axes) and axes[a] else str(i) for a, i in enumerate(index)
-            ]
-            numbers = (float(np.asarray(column)[index]) for column in columns)
-            entry = f"{name}[{','.join(places)}]" if index else name
-            yield [entry, *(spell(number) if number == number else "" for number in numbers)]
-
-
-def _labels_along(name: str, plates: Plates) -> list[Sequence[str]]:
-    """Of each axis of an unknown. A vector's entries take the headers of one of the same size."""
-    if not (variable := plates.network.variables.get(name)):
-        return []
-    size = size_of(variable.symbol)
-    alike = (v for v in plates.columns if rank_of(v.symbol) == 1 and size_of(v.symbol) == size)
-    entries = plates.labels.get(str(size)) or next((plates.headers[v.name] for v in alike), ())
-    members = [plates.labels.get(variable.plate, ())] * bool(variable.plate)
-    return [*members, *[entries] * rank_of(variable.symbol)]
-
-
-def _as_json(
-    posterior: Any,
-    summaries: Mapping[str, _Summary],
-    plates: Plates,
-    rows: Rows,
-    count: int,
-    scope: PlatedScope,
-) -> str:
-    has_evidence = posterior.independent and scope.hierarchy.is_proper
-    plain = {
-        name: {key: tables.for_json(value) for key, value in summary.items()}
-        for name, summary in summaries.items()
-    }
-    whole = {
-        "rows": count,
-        "log_evidence": posterior.log_evidence() if has_evidence else None,
-        "parameters": {name: each for name, each in plain.items() if " " not in name},
-        **{"forecast": each for name, each in plain.items() if " " in name},  # noqa: B035
-        "labels": plates.labels,
-        "independent": posterior.independent,
-        "method": posterior.method,
-        "skipped": rows.skipped,
-        "blank": rows.blank,
-    }
-    return json.dumps(whole, indent=2, ensure_ascii=False) + "\n"

@@ -1,19 +1,19 @@
-"""What the user asks of a fit, and gets."""
+"""What the user asks of a fit."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from conjsym.fitting.reading.sources import Layout
+from conjsym.fitting.reading.source import Layout
 
 
 @dataclass(frozen=True)
 class Options:
-    files: Sequence[str]
-    prior_words: Sequence[str]
-    prior_values: Mapping[str, Any]
+    data: Sequence[Any]  # paths and frames
+    prior: Any  # a base's name, a saved file or prior, or None
+    values: Mapping[str, Any]  # of hyperparameters and known constants
     totals: Mapping[str, Any]
+    from_totals: bool
     columns: Mapping[str, Sequence[str]]
     by: Sequence[str]
     weights: str | None
@@ -21,26 +21,16 @@ class Options:
     layout: Layout
     skip_bad: bool
     level: float
-    forecast: Mapping[str, Any] | None
-    format: str
-    save: bool
-    plot: Path | None
+    evidence: bool
 
     def __post_init__(self) -> None:
-        if bool(self.files) == bool(self.totals) or (self.totals and self.by):
+        if bool(self.data) == bool(self.totals) or (self.totals and self.by):
             raise ValueError(
-                "give data files (- for standard input), or else --totals without --by"
+                "give data (files, or - for standard input), or else --totals without --by"
             )
         if not 0 < self.level < 1:
             raise ValueError(f"--level lies between 0 and 1, as 0.95 does, not {self.level}")
-        if self.plot and self.by:
-            raise ValueError("--plot draws one posterior, so it cannot go with --by")
         if len(set(self.labels)) < len(self.labels):
             raise ValueError("--labels names a category twice")
-
-
-@dataclass(frozen=True)
-class Outcome:
-    report: str
-    account: list[str]  # how the data was read
-    saved: str | None = None
+        if self.from_totals and self.weights:
+            raise ValueError("--from-totals takes no --weights: the totals have their counts")

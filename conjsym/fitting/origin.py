@@ -1,7 +1,8 @@
 """From `--prior` to the start of a fit."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections.abc import Mapping
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from conjsym.algebra.arrays import rank_of
+from conjsym.algebra.arrays import rank_of, size_of
 from conjsym.derivation import Derivation, derive
 from conjsym.fitting import saved
 from conjsym.fitting.batches import is_batch
@@ -24,31 +25,37 @@ _BASES = (*IMPROPER_BASES, "empirical")
 class Origin:
     """The model is settled at once. The start needs the module, and can wait for a spare moment."""
 
-    def __init__(
-        self,
-        derivation: Derivation,
-        words: Sequence[str],
-        values: Mapping[str, Any],
-        check: Callable[[Start], None],
-    ) -> None:
-        """`words` are bases or a saved file; `values` are hyperparameters and known constants."""
-        if len(words) > 1:
-            raise ValueError(f"give one prior, not {' and '.join(words)}")
-        self.word, self._values, self._check = "".join(words), values, check
-        self._stored = _read(self.word, values) if words and self.word not in _BASES else None
+    def __init__(self, derivation: Derivation, prior: Any, values: Mapping[str, Any]) -> None:
+        """`prior` is a base, or something saved. `values` are hyperparameters and constants."""
+        self.word, self._values = prior if isinstance(prior, str) else "", values
+        self._stored = None if prior is None or self.word in _BASES else _read(prior, values)
         base = self.word if self._stored is None else saved.base_to_add(derivation, self._stored)
         self._derivation = _with_base(derivation, base)
         assert self._derivation.prior is not None
         self.conjugate = self._derivation.prior
+        self.of_last_fit: Mapping[str, Any] = (self._stored or {}).get("fit") or {}
+        self.sizes: Mapping[Any, int] = {}  # as the columns show them
 
     @cached_property
     def start(self) -> Start:
         if self._stored is None:
-            start = _from_values(self._derivation, self.word, self._values)
-        else:
-            start = saved.as_start(self._derivation, self._stored, self.word)
-        self._check(start)
-        return start
+            return _from_values(self._derivation, self.word, self._with_arrays())
+        return saved.as_start(self._derivation, self._stored, self.word or "the prior")
+
+    def _with_arrays(self) -> dict[str, Any]:
+        """A number stands for a vector of equal entries, or for that multiple of the identity."""
+        values = dict(self._values)
+        for symbol, field in keywords(self.conjugate, self.conjugate.fields).items():
+            size = size_of(symbol).xreplace(self.sizes) if rank_of(symbol) else None
+            for name in {field, field.removesuffix("_root")} & values.keys():
+                if size and not getattr(size, "free_symbols", ()) and np.ndim(values[name]) == 0:
+                    values[name] = values[name] * (np.ones, np.eye)[rank_of(symbol) - 1](int(size))
+        if values.keys() - known_names(self._derivation).keys():
+            accepted = inspect.signature(self._derivation.load().Prior).parameters
+            values = {
+                str(size): n for size, n in self.sizes.items() if str(size) in accepted
+            } | values
+        return values
 
     def prepare(self) -> Start:
         """Do all that needs no rows."""
@@ -57,16 +64,18 @@ class Origin:
         return start
 
 
-def _read(name: str, values: Mapping[str, Any]) -> dict[str, Any]:
+def _read(prior: Any, values: Mapping[str, Any]) -> dict[str, Any]:
     if values:
         raise ValueError(
             f"a saved prior holds all its values, so {min(values)} cannot be given too"
         )
-    if not Path(name).is_file():
+    if write := getattr(prior, "saved_text", None) or getattr(prior, "to_json", None):
+        return json.loads(write())
+    if not (isinstance(prior, str) and Path(prior).is_file()):
         raise ValueError(
-            f"--prior {name} is no file, no NAME=VALUE, and none of {', '.join(_BASES)}"
+            f"--prior {prior} is no file, no NAME=VALUE, and none of {', '.join(_BASES)}"
         )
-    return saved.parsed(Path(name))
+    return saved.parsed(Path(prior))
 
 
 def _with_base(derivation: Derivation, base: str) -> Derivation:
@@ -101,20 +110,17 @@ def _from_values(derivation: Derivation, base: str, values: Mapping[str, Any]) -
     if missing := [
         name for name in names if name not in given and not (base == "empirical" and name in own)
     ]:
-        raise ValueError(f"give the constant {missing[0]}, as --prior {missing[0]}=VALUE")
+        raise ValueError(f"give the constant {missing[0]}, as --known {missing[0]}=VALUE")
     if given.keys() - start.knowns.keys():
         if base:
             raise ValueError(f"give either --prior {base} or hyperparameters, not both")
         start.prior = _construct(module, given)
     elif not base and not prior.model.priors:
-        fields = " ".join(
-            f"--prior {name}=VALUE"
-            for name in accepted
-            if name not in names and not name.endswith("_root")
+        fields = ",".join(
+            f"{name}=VALUE" for name in accepted if name not in names and not name.endswith("_root")
         )
         raise ValueError(
-            f"choose a prior: give {fields}, or --prior with one of {', '.join(_BASES)}, or a "
-            "saved file"
+            f"choose a prior: give --prior {fields}, or one of {', '.join(_BASES)}, or a saved file"
         )
     elif not base and (own - given.keys()):
         raise ValueError(

@@ -1,43 +1,42 @@
 """Each group's posterior."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from conjsym.fitting.batches import Slots, batch_of, by_halves, is_batch, places_among, repeated
-from conjsym.fitting.request import Key, Reading
+from conjsym.fitting.reading.keys import Key, in_order
 from conjsym.fitting.start import Start
 
 _ONE_BY_ONE = 32  # groups, among which halving would find an improper one no sooner
 
 
 @dataclass
-class Fit:
+class Posteriors:
     """The proper groups make one batch. The others are kept, each with its reason."""
 
     keys: list[Key] = field(default_factory=list)
-    rows: dict[Key, int] = field(default_factory=dict)
     before: Any = None  # the batch of priors, unless a base is improper
     after: Any = None
     improper: dict[Key, str] = field(default_factory=dict)
     pending: dict[Key, Any] = field(default_factory=dict)
 
 
-def pooled_prior(start: Start, reading: Reading) -> Any:
-    if len(reading.keys) < 2:
+def pooled_prior(start: Start, statistics: Any) -> Any:
+    if len(statistics) < 2:
         raise ValueError(
             "--prior empirical pools groups, so it needs --by and at least two of them"
         )
-    return start.derivation.choose.empirical_from(reading.statistics, **start.knowns)
+    return start.derivation.choose.empirical_from(statistics, **start.knowns)
 
 
-def update(start: Start, reading: Reading) -> Fit:
-    keys = sorted(dict.fromkeys([*reading.keys, *start.keys, *start.pending]))
+def update(start: Start, read: Sequence[Key], statistics: Any) -> Posteriors:
+    keys = in_order({*read, *start.keys, *start.pending})
     priors, data, posteriors = (Slots(len(keys)) for _ in range(3))
     pending = places_among(start.pending, keys)
-    data.add(places_among(reading.keys, keys), reading.statistics)
+    data.add(places_among(read, keys), statistics)
     if start.pending:
         data.add(pending, batch_of(*start.pending.values()))
     if start.prior:
@@ -45,7 +44,7 @@ def update(start: Start, reading: Reading) -> Fit:
     if start.keys:
         priors.put(places_among(start.keys, keys), start.posteriors)
 
-    fit = Fit(rows=dict(zip(reading.keys, reading.rows, strict=True)))
+    fit = Posteriors()
     idle = np.flatnonzero(~data.filled)
     proper = [(idle, priors[idle])] if len(idle) else []
     for places, result in _outcomes(start.module.Prior, priors, data):

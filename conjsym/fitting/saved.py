@@ -1,7 +1,7 @@
 """The file that lets a fit carry on: a module's own, with what only `fit` needs under "fit"."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ import numpy as np
 from conjsym.derivation import Derivation
 from conjsym.fitting.batches import batch_of, is_batch
 from conjsym.fitting.plain_sums import from_plain_sums
-from conjsym.fitting.posteriors import Fit
+from conjsym.fitting.posteriors import Posteriors
+from conjsym.fitting.reading.source import folded
 from conjsym.fitting.start import Start, known_names
 from conjsym.language.notation.plain import canonical
 from conjsym.runtime.storage import heading, readable, renaming
@@ -85,7 +86,9 @@ def _statistics(start: Start, totals: dict[str, Any], stored: dict[str, Any], pa
     )
 
 
-def as_text(start: Start, fit: Fit, by: Sequence[str], labels: Sequence[str]) -> str:
+def as_text(start: Start, fit: Posteriors, by: Sequence[str], layout: Mapping[str, Any]) -> str:
+    """`layout` has the labels, the headers and the levels of what was read."""
+
     def fields(prior: Any) -> Any:
         return prior and json.loads(prior.to_json())["fields"]
 
@@ -101,6 +104,30 @@ def as_text(start: Start, fit: Fit, by: Sequence[str], labels: Sequence[str]) ->
         "start": fields(start.prior),
         "base": start.base.replace("empirical", ""),
         "knowns": {name: np.asarray(value).tolist() for name, value in start.knowns.items()},
-        "labels": list(labels),
+        **layout,
     }
     return json.dumps(stored, ensure_ascii=False) + "\n"
+
+
+def require_same_columns(
+    stored: Mapping[str, Any], by: Sequence[str], layout: Mapping[str, Any], is_of_vectors: bool
+) -> None:
+    """A saved fit fixes the grouping, and what each place of a vector stands for."""
+    if [*map(folded, stored.get("by", by))] != [*map(folded, by)]:
+        raise ValueError(f"the saved prior is by {stored['by']}, but this fit is by {list(by)}")
+    theirs, mine = stored.get("labels", []), layout["labels"]
+    plain = folded if is_of_vectors else str
+    if theirs and mine and [*map(plain, theirs)] != [*map(plain, mine)]:
+        kind = "columns" if is_of_vectors else "labels"
+        raise ValueError(f"the saved prior has the {kind} {','.join(theirs)}, in that order")
+    before = {
+        folded(h): name for name, headers in stored.get("columns", {}).items() for h in headers
+    }
+    for name, headers in layout["columns"].items():
+        was = stored.get("columns", {}).get(name)
+        for header in (
+            h for h in headers if was and folded(h) in before and folded(h) not in map(folded, was)
+        ):
+            raise ValueError(
+                f"in the saved prior the column {header!r} was {before[folded(header)]}, not {name}"
+            )

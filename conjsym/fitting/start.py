@@ -7,7 +7,7 @@ from typing import Any
 
 from conjsym.derivation import Derivation
 from conjsym.fitting.names import keywords
-from conjsym.fitting.request import Key
+from conjsym.fitting.reading.keys import Key
 from conjsym.prior.conjugate import ConjugatePrior
 
 

@@ -1,6 +1,5 @@
 """What the table shows of each posterior."""
 
-from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,15 +7,13 @@ from sympy import Expr
 
 from conjsym.algebra.evaluate import FAST, real_value
 from conjsym.fitting.names import held_values
-from conjsym.fitting.posteriors import Fit
+from conjsym.fitting.posteriors import Posteriors
 from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.report.steps.posterior import weighted_average
 
 
-def summaries(
-    prior: ConjugatePrior, fit: Fit, level: float, forecast: Mapping[str, Any] | None
-) -> dict[str, dict[str, Any]]:
-    """Each quantity's mean, sd, interval and credibility, with the groups on the first axis."""
+def quantities(prior: ConjugatePrior, fit: Posteriors, level: float) -> dict[str, dict[str, Any]]:
+    """Each one's mean, sd, interval and credibility, with the groups on the first axis."""
     if fit.after is None:
         return {}
     after, model = fit.after, prior.model
@@ -29,12 +26,10 @@ def summaries(
     }
     for name, weights in _credibilities(prior, fit).items():
         table[name]["credibility"] = weights
-    if forecast is not None:
-        table[f"next {model.data[0]}"] = _forecast(after, forecast, level)
     return table
 
 
-def _credibilities(prior: ConjugatePrior, fit: Fit) -> dict[str, Any]:
+def _credibilities(prior: ConjugatePrior, fit: Posteriors) -> dict[str, Any]:
     """The rows' weight in the posterior mean, where that is a weighted average."""
     if not prior.textbook or not fit.before or prior.model.has_arrays:
         return {}
@@ -54,27 +49,3 @@ def _at_each(expression: Expr, prior: ConjugatePrior, batch: Any) -> Any:
     members = list(zip(*(value.tolist() for value in held.values()), strict=True))
     values = {m: real_value(expression, dict(zip(held, m, strict=True)), FAST) for m in {*members}}
     return np.array([values[member] for member in members])
-
-
-def _forecast(after: Any, covariates: Mapping[str, Any], level: float) -> dict[str, Any]:
-    if not hasattr(after, "predictive"):
-        raise ValueError("--forecast needs a model of one observed number")
-    try:
-        law = after.predictive(**covariates)
-    except TypeError as error:
-        raise ValueError(
-            f"--forecast takes the covariates' values, as --forecast t=2: {error}"
-        ) from None
-
-    def each(query: Callable[[Any], Sequence[Any]]) -> Any:
-        return (
-            np.array([query(member) for member in law])
-            if isinstance(law, list)
-            else np.transpose(query(law))
-        )
-
-    return {
-        "mean": each(lambda d: d.mean()),
-        "sd": each(lambda d: d.std()),
-        "interval": each(lambda d: d.interval(level)),
-    }

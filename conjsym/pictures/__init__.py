@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
     from conjsym.derivation import Derivation
 
-__all__ = ["diagram", "graph", "plot", "shrinkage"]
+__all__ = ["diagram", "graph", "intervals", "plot", "shrinkage"]
 
 
 def plot(prior: Any, /, **columns: Any) -> "Figure":
@@ -51,6 +51,14 @@ def shrinkage(posterior: Any, /, labels: Any = None, **raw: Any) -> "Figure":
     from conjsym.pictures.groups import draw
 
     return draw(posterior, raw, labels or posterior.labels)
+
+
+def intervals(panels: Any, level: float) -> "Figure":
+    """For each quantity: the labels of some lines, with their means, lows and highs."""
+    _require_matplotlib()
+    from conjsym.pictures.groups import draw_intervals
+
+    return draw_intervals(panels, level)
 
 
 def _require_matplotlib() -> None:

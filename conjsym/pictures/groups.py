@@ -20,13 +20,8 @@ def draw(posterior: Any, raw: Mapping[str, Any], labels: Mapping[str, Sequence[s
     if not names:
         raise ValueError("there is no picture, since every unknown is an array")
     means, intervals = posterior.mean(), posterior.interval()
-    tallest = min(max(np.size(getattr(means, name)) for name in names), _MOST_NAMED)
-    size = max(6, 3.5 * len(names)), max(3, 1.2 + 0.22 * tallest)
-    figure = Picture(figsize=size, layout="constrained")
-    for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
-        axes.set_xlabel(label(name))
-        axes.spines[["top", "right", "left"]].set_visible(False)
-        axes.set_yticks([])
+    figure, panels = _panels(names, max(np.size(getattr(means, name)) for name in names))
+    for axes, name in zip(panels, names, strict=True):
         if plate := numbers[name].plate:
             found = getattr(means, name), *getattr(intervals, name)
             _members(axes, found, raw.get(name), labels.get(plate))
@@ -36,13 +31,34 @@ def draw(posterior: Any, raw: Mapping[str, Any], labels: Mapping[str, Sequence[s
     return figure
 
 
-def _members(axes: Any, found: tuple[Any, ...], raw: Any, labels: Sequence[str] | None) -> None:
+def draw_intervals(quantities: Mapping[str, tuple[Any, ...]], level: float) -> Picture:
+    names = list(quantities)[:_MOST_PANELS]
+    figure, panels = _panels(names, max(len(quantities[name][0]) for name in names))
+    for axes, name in zip(panels, names, strict=True):
+        _members(axes, quantities[name][1:], None, quantities[name][0], level)
+    return figure
+
+
+def _panels(names: Sequence[str], lines: int) -> tuple[Picture, Any]:
+    size = max(6, 3.5 * len(names)), max(3, 1.2 + 0.22 * min(lines, _MOST_NAMED))
+    figure = Picture(figsize=size, layout="constrained")
+    panels = figure.subplots(1, len(names), squeeze=False)[0]
+    for axes, name in zip(panels, names, strict=True):
+        axes.set_xlabel(label(name))
+        axes.spines[["top", "right", "left"]].set_visible(False)
+        axes.set_yticks([])
+    return figure, panels
+
+
+def _members(
+    axes: Any, found: tuple[Any, ...], raw: Any, labels: Sequence[str] | None, level: float = 0.95
+) -> None:
     mean, low, high = found
     if raw is not None and np.shape(raw) != mean.shape:
         raise ValueError(f"there are {len(mean)} groups, but {np.size(raw)} estimates")
     order = np.argsort(mean if raw is None else np.asarray(raw))
     rows = np.arange(len(order))
-    axes.hlines(rows, low[order], high[order], color=PALE, lw=5, label="95% interval")
+    axes.hlines(rows, low[order], high[order], color=PALE, lw=5, label=f"{100 * level:g}% interval")
     axes.axvline(np.nanmean(mean), color=GREY, lw=0.8, ls=":")
     if raw is not None:
         alone = np.asarray(raw, float)[order]

@@ -137,6 +137,18 @@ def predictive_sample(prior: Any, covariates: Named, size: Any, rng: Any, *trial
 
 
 @quietly
+def rows_sample(batch: Any, members: Real, covariates: Any, size: int, rng: Any) -> Real:
+    """Draws of one number for each of some rows. The rows of one member share its parameters."""
+    likelihood = batch._likelihood
+    symbols = likelihood.completed(
+        _checked(batch[members] if likelihood.knowns else batch, covariates)
+    )
+    point = batch.draw(drawing(size, batch._batch, rng))
+    symbols |= {name: v if len(batch) == 1 else v[:, members] for name, v in point.items()}
+    return likelihood.formulas["distribution"](symbols)._draw((size, len(members)), rng)
+
+
+@quietly
 def predictive_logpdf(prior: Any, row: Named) -> Real:
     """The log density of one new row; of each one separately, given arrays."""
     likelihood, symbols = prior._likelihood, _checked(prior, row)

@@ -18,6 +18,7 @@ from conjsym.runtime.distributions.expectation import drawing
 from conjsym.runtime.distributions.members import Members
 from conjsym.runtime.distributions.univariate import Distribution
 from conjsym.runtime.fields import Matrix, Number, Sizes, agreed_sizes, stated_sizes
+from conjsym.runtime.headers import carrying_headers
 from conjsym.runtime.likelihood import Formula
 from conjsym.runtime.linear_algebra import lift
 from conjsym.runtime.plain_floats import absorbing_in_floats
@@ -210,7 +211,7 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
         prior = cls._view(())
         prior._load(values)
         prior._require_proper()
-        return prior
+        return carrying_headers(prior, data)
 
     # Updating
 
@@ -249,6 +250,11 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
         """The posterior after the rows that have these statistics, or a row of the SQL query."""
         statistics = self._statistics
         given = data if isinstance(data, statistics) else statistics._from_query(data)
+        if self._headers or given._headers:
+            return carrying_headers(self._absorb_fitted(given), self, given)
+        return self._absorb_fitted(given)
+
+    def _absorb_fitted(self, given: Any) -> Self:
         if given._batch == self._batch and not self._constants:
             return self._absorb(given, ())
         fitted = given._fitted_to(self)
@@ -301,7 +307,7 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
             values = self._statistics._merged(
                 scaled(self._values, kept), scaled(old._values, 1 - kept)
             )
-        return self._of([*values, *constants], batch)
+        return carrying_headers(self._of([*values, *constants], batch), self, old)
 
     # Queries
 

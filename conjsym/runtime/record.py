@@ -1,7 +1,8 @@
 """Immutable records of numbers, vectors and matrices, which may be batches."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -26,6 +27,7 @@ class Record:
 
     _values: tuple[Real, ...]
     _batch: tuple[int, ...] = ()
+    _headers: Mapping[str, list[str]] = MappingProxyType({})  # of the frames that gave each vector
 
     @classmethod
     def _declare(cls, likelihood: BaseLikelihood) -> None:
@@ -139,7 +141,10 @@ class Record:
         if not is_one and members.ndim > 1:
             raise IndexError("a batch has one axis")
         values = [v[members] if type(v) is np.ndarray else v for v in self._values]
-        return self._of(values, () if is_one else members.shape)
+        chosen = self._of(values, () if is_one else members.shape)
+        if self._headers:
+            chosen._headers = self._headers
+        return chosen
 
     def __iter__(self) -> Iterator[Self]:
         return map(self.__getitem__, range(len(self)))

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from conjsym.runtime.accumulators import Total
+from conjsym.runtime.headers import by_header
 from conjsym.runtime.plain_floats import one_row_in_floats
 from conjsym.runtime.predictive import (
     log_evidence,
@@ -55,11 +56,13 @@ def _offer(
     call = f"return _call(_self, {{{', '.join(entries)}}}, {', '.join(options.values())})"
     is_of_class = isinstance(implementation, MethodType)
     function = cast(Any, implementation).__func__ if is_of_class else implementation
+    likelihood = cast(Any, owner)._likelihood
+    vectors = [n for n in symbols if n in likelihood.columns and likelihood.rank(n) == 1]
     method = defined(
         name,
         ["_self", *(written[:-1] if written[-1:] == ["*"] else written)],
         [*opening(options), call],
-        _call=function,
+        _call=by_header(function, vectors) if vectors else function,
         _owner=owner,
         _new=object.__new__,
         _numbers=NUMBER_TYPES,

@@ -11,6 +11,7 @@ from conjsym.runtime.accumulators import Accumulator, Sum, Total, Totals
 from conjsym.runtime.conditions import Conditions, all_hold
 from conjsym.runtime.constants import agreed, shared_and_varying
 from conjsym.runtime.fields import Label, Sizes, agreed_sizes, batch_of
+from conjsym.runtime.headers import carrying_headers
 from conjsym.runtime.likelihood import BaseLikelihood
 from conjsym.runtime.moments import LeastSquares
 from conjsym.runtime.plain_floats import as_few_rows, loop_over_rows
@@ -295,7 +296,7 @@ class BaseStatistics(Record, Generic[_Likelihood]):
         both = self._of([*totals, *constants], first._batch or second._batch)
         if self._largest or other._largest:
             both._largest = both._largest_of(self, other)
-        return both
+        return carrying_headers(both, self, other) if self._headers or other._headers else both
 
     def __radd__(self, other: int) -> Self:
         """So that `sum` works."""

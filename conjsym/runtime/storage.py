@@ -38,7 +38,8 @@ def as_json(record: Record) -> str:
     kept = {*record._fields, *record._unseen_sizes()}
     pairs = zip(record._names, record._values, strict=True)
     values = {name: _json_numbers(value) for name, value in pairs if name in kept}
-    return json.dumps(heading(type(record)) | {"fields": values})
+    headers = {"headers": record._headers} if record._headers else {}
+    return json.dumps(heading(type(record)) | {"fields": values} | headers)
 
 
 def _json_numbers(value: Real) -> Any:
@@ -69,7 +70,10 @@ def from_json(kind: type[_Record], text: str | bytes) -> _Record:
         raise ValueError(
             f"this file does not hold a proper prior with the fields {', '.join(wanted)}"
         )
-    return kind(**values)
+    record = kind(**values)
+    if isinstance(headers := stored.get("headers"), dict):
+        record._headers = {str(names.get(name, name)): each for name, each in headers.items()}
+    return record
 
 
 def _of_statistics(kind: Any, values: Named) -> Any:

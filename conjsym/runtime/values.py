@@ -44,7 +44,16 @@ def as_numeric(name: str, given: Any) -> Real:
     """An array of a numeric type, without a copy where it has one already."""
     if type(given) is np.ndarray and given.dtype.kind in "biuf":
         return given
+    if hasattr(given, "column_names") and given.num_columns:
+        return np.transpose([as_numeric(name, column) for column in given.columns])
     array = np.asarray(given)
+    # NumPy gets a neighbour's value for a null in one of Arrow's dictionaries.
+    if (
+        type(nulls := getattr(given, "null_count", 0)) is int
+        and nulls
+        and array.dtype.kind in "iuf"
+    ):
+        array = np.where(np.asarray(given.is_null()), np.nan, array)
     if array.dtype.kind == "O" and not any(isinstance(item, str | bytes) for item in array.flat):
         try:
             array = array.astype(float)

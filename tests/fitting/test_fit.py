@@ -162,7 +162,7 @@ def test_pooling_finds_the_prior_with_the_most_evidence(fit):
 
 
 def test_rows_beyond_one_chunk(fit, monkeypatch):
-    monkeypatch.setattr("conjsym.fitting.reading.staging._CHUNK", 6)
+    monkeypatch.setattr("conjsym.fitting.reading.table._CHUNK", 6)
     groups = fit.json(POISSON, COUNTS + ",\n", f"{GAMMA} --by g")["groups"]
     assert groups[1]["posterior"] == {"shape": 10, "rate": 3}
     evidence = stats.nbinom(2, 1 / 2).logpmf(3) + stats.nbinom(5, 2 / 3).logpmf(5)
@@ -214,6 +214,19 @@ SAVED = {
     "padding and case": CLEAN.replace("town,x", " Town , X ").replace("007,", " 007 , "),
     "wrapped title": '"Waits\nby town",\n' + CLEAN,
     "wrapped header": '"first\nnote",town,x\n,Zürich,1.5\n,007,2\n,Zürich,0.25\n',
+    "title with CRLF": ("Waits\n" + CLEAN).replace("\n", "\r\n"),
+    "a comma in a header": "town;x;Preis, netto\nZürich;1,5;2,5\n007;2;1\nZürich;0,25;3\n",
+    "trailing delimiters": "town,x\nZürich,1.5,\n007,2,\nZürich,0.25,\n",
+    "a trailing delimiter in the header": CLEAN.replace("x\n", "x,\n"),
+    "Spark's quotes": 'town,x,note\nZürich,1.5,"a \\"b\\", c"\n007,2,\nZürich,0.25,"5\\""\n',
+    "a backslash before a quote": 'town,note,x\nZürich,"C:\\",1.5\n007,,2\nZürich,,0.25\n',
+    "R's row names": '"town" "x"\n"1" "Zürich" 1.5\n"2" "007" 2\n"3" "Zürich" 0.25\n',
+    "R's row names with tabs": "town\tx\n1\tZürich\t1.5\n2\t007\t2\n3\tZürich\t0.25\n",
+    "euro signs": "town,x,€€\nZürich,1.5,€€€€\n007,2,€€€€€\nZürich,0.25,€€€\n".encode("cp1252"),
+    "another column in capitals": "X,town,x\n9,Zürich,1.5\n9,007,2\n9,Zürich,0.25\n",
+    "JSON Lines": "".join(
+        f'{{"town": "{town}", "X": 9, "x": {x}}}\n' for town, x in csv.reader(CLEAN.split()[1:])
+    ),
     "no last newline": CLEAN.strip(),
 }
 
@@ -260,8 +273,13 @@ def test_a_quote_after_the_sampled_rows(fit):
 
 
 def test_keys_that_look_like_comments_or_quotes(fit):
-    content = "g,x\n#1,1\n't Zand,2\nJones',3\nNA,4\n"
-    assert set(fit.groups(POISSON, content, f"{GAMMA} --by g")) == {"#1", "'t Zand", "Jones'", "NA"}
+    content = "g,x\n#1,1\n't Zand,2\nJones',3\nNone,4\n"
+    assert set(fit.groups(POISSON, content, f"{GAMMA} --by g")) == {
+        "#1",
+        "'t Zand",
+        "Jones'",
+        "None",
+    }
 
 
 @pytest.mark.parametrize(
@@ -315,6 +333,12 @@ def test_a_bad_row_stops_the_run_or_is_counted(fit, value):
         ("g,x\na,1\nb,2,3\nc,4\n", GAMMA, "Line: 3"),
         ("g,x\na,1\nb\nc,4\n", GAMMA, "Line: 3"),
         ("g,x\na,1\ng,x,z\nc,4,5\n", GAMMA, "Line: 3"),  # two exports, one after the other
+        ("g,x\na,1,5\nb,2,5\n", GAMMA, "Line: 2"),  # decimal commas, and no row names
+        ("g,x\na,2\nb,T\n", GAMMA, "'T'"),
+        ("g,x\na,0\nb,N\nc,1\n", GAMMA, "'N'"),
+        ('"g","x"\n"a",1\nNA,2\n', f"{GAMMA} --by g", "row 2 below the header: column 'g'"),
+        ("g,x\na,1\nNA,2\n", f"{GAMMA} --by g", "--missing"),
+        ("g,note,x\nN,total loss,3\nS,,5\nW,,4\nTotal,,12\n", GAMMA, "--keep-totals"),
         ("x,x\n1,2\n", GAMMA, "more than one column"),
         ("g,y\na,1\n", GAMMA, "--column"),
         ("g,x\n", GAMMA, "no rows"),
@@ -480,11 +504,6 @@ def test_a_bad_row_is_placed_in_its_own_file(fit):
     assert "second.csv, row 1 " in fit.refusal(POISSON, None, f"first.csv second.csv {GAMMA}")
 
 
-def test_a_memory_limit_that_is_too_low_is_lifted(fit, monkeypatch):
-    monkeypatch.setattr("conjsym.fitting.reading.database._megabytes", lambda threads, width: 1)
-    assert fit.groups(WAITS, CLEAN, f"{GAMMA} --by town") == BY_TOWN
-
-
 def test_improper_groups_among_many(fit):
     sizes = [1 if g % 37 == 5 else 4 for g in range(100)]
     content = "g,x\n" + "".join(f"{g},{g + x}\n" for g, n in enumerate(sizes) for x in range(n))
@@ -509,10 +528,8 @@ def test_bad_rows_of_vectors_are_left_out(fit):
     assert (result["skipped"], result["posterior"]["concentration"]) == (2, [8, 5])
 
 
-@pytest.mark.parametrize("few_groups", [1, 500], ids=["sorted", "as in the file"])
-def test_weighted_regressions_across_chunks(fit, monkeypatch, few_groups):
-    monkeypatch.setattr("conjsym.fitting.reading.staging._CHUNK", 42)
-    monkeypatch.setattr("conjsym.fitting.reading.chunked._FEW_GROUPS", few_groups)
+def test_weighted_regressions_across_chunks(fit, monkeypatch):
+    monkeypatch.setattr("conjsym.fitting.reading.table._CHUNK", 42)
     rng = np.random.default_rng(1)
     keys, rows, repeats = rng.integers(4, size=40), rng.normal(size=(40, 3)), rng.integers(1, 3, 40)
     content = "g,y,a,b,n\n" + "".join(
@@ -614,3 +631,79 @@ def test_improper_groups_of_version_1_carry_on_from_their_plain_sums(fit, which)
     at_once = fit.groups(saved["model"], head + before + after, "--by g --prior flat")["B"]
     carried = fit.groups(saved["model"], head + after, "--by g --prior old.json")["B"]
     assert carried == pytest.approx(at_once)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("g,x\nZA,1\nNA,2\n", ""),
+        ('"g","x"\n"a",1\n"NA",2\n', ""),
+        ("g,x\na,1\nNA,2\n", "--missing="),
+    ],
+)
+def test_NA_may_be_a_name(fit, content, options):
+    assert fit.groups(POISSON, content, f"{GAMMA} --by g {options}")["NA"]["shape"] == 4
+
+
+def test_a_row_whose_other_numbers_do_not_add_up_is_no_total(fit):
+    content = "damage,x,t\npartial,4,0.5\npartial,0,0.5\ntotal,1,1\n"
+    assert fit.json("poisson(x|lam*t); covariate t", content, GAMMA)["rows"] == 3
+    assert fit.json(POISSON, "g,x\nShell,3\nBP,4\nTotal,7\n", f"{GAMMA} --keep-totals")["rows"] == 3
+
+
+def test_hidden_sheets_merged_keys_and_errors_in_a_workbook(fit):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in (["town", "x"], ["Zürich", 1.5], [None, 0.25], ["007", 2]):
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.copy_worksheet(book.active).sheet_state = "hidden"
+    book.save("a.xlsx")
+    assert fit.groups(WAITS, None, f"a.xlsx {GAMMA} --by town") == BY_TOWN
+    book.active.append([None, "#REF!"])
+    book.save("a.xlsx")
+    assert "'#REF!'" in fit.refusal(WAITS, None, f"a.xlsx {GAMMA}")
+
+
+def test_parquet_in_folders_with_headers_alike_and_durations(fit):
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    waits = pa.array([1, 2, 3], pa.duration("ms"))
+    table = pa.table({"town": ["Zürich", "007", "Zürich"], "X": waits, "x": [1.5, 2, 0.25]})
+    parquet.write_to_dataset(table, "parts", ["town"])
+    Path("parts/_SUCCESS").touch()
+    assert fit.groups(WAITS, None, f"parts {GAMMA} --by town") == BY_TOWN
+    assert "duration" in fit.refusal(WAITS, None, f"parts {GAMMA} --column x=X")
+
+
+def test_a_run_that_fails_saves_nothing_and_a_read_only_file_is_spared(fit):
+    fit.run(POISSON, COUNTS, f"{GAMMA} --save s.json")
+    before, again = Path("s.json").read_text(), "--prior s.json --save s.json"
+    command = [sys.executable, "-m", "conjsym", "fit", POISSON, "data.csv", *again.split()]
+    with open("/dev/full", "w") as full:
+        assert subprocess.run(command, stdout=full, stderr=subprocess.PIPE).returncode
+    Path("s.json").chmod(0o444)
+    assert "read-only" in fit.run(POISSON, COUNTS, again, status=2).err
+    assert Path("s.json").read_text() == before
+
+
+def test_a_saved_fit_refuses_columns_that_have_changed_places(fit):
+    spec, content = "poisson(x|lam*t); covariate t", "a,b\n1,2\n"
+    fit.run(spec, content, f"{GAMMA} --column x=a,t=b --save s.json")
+    assert "'b' was t" in fit.refusal(spec, content, "--prior s.json --column x=b,t=a")
+
+
+def test_arms_are_compared_from_totals(fit):
+    options = "--prior a=1,b=1 --by arm --from-totals --compare q --baseline A"
+    groups = fit.json("bernoulli(x|q)", "arm,count,sum_x\nA,1,0\nB,1,1\n", options)["groups"]
+    assert [group["probability_best"] for group in groups] == pytest.approx(
+        [1 / 6, 5 / 6], abs=1e-4
+    )
+    assert groups[1]["difference"] == pytest.approx(1 / 3)
+
+
+def test_the_evidence_of_rows_far_from_order_one(fit):
+    rows = 1e9 + np.array([0.5, 1.5, -1])
+    content = "x\n" + "\n".join(map(str, rows))
+    found = fit.json("normal(x|mu,1)", content, "--prior loc=1e9,scale=2")["log_evidence"]
+    assert found == pytest.approx(stats.multivariate_normal(cov=np.eye(3) + 4).logpdf(rows - 1e9))

@@ -39,14 +39,10 @@ def sql(prior: ConjugatePrior, query: Query, dialect: str = "duckdb") -> str:
     listed = [f"{quoted(key)} AS k{i}" for i, key in enumerate(query.by)]
     for column, name in show.names.items():
         source = quoted(query.columns.get(column.name, column.name))
-        if dialect == "postgres" and model.row_space[column].values(2) == (0, 1):
-            # PostgreSQL casts no boolean to a double. By way of text, numbers pass too.
-            cell = f"CAST({source} AS TEXT)"
-            source = f"CASE {cell} WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {cell} END"
-        # Doubles neither overflow in a sum nor divide as integers.
-        listed.append(f"CAST({source} AS DOUBLE) AS {name}")
+        may_be_flag = column in model.covariates or model.row_space[column].discrete
+        listed.append(f"{_double(source, dialect, may_be_flag)} AS {name}")
     if query.weights is not None:
-        listed.append(f"CAST({quoted(query.weights)} AS DOUBLE) AS w")
+        listed.append(f"{_double(quoted(query.weights), dialect, may_be_flag=True)} AS w")
     rows = f"SELECT {', '.join(listed)} FROM {'.'.join(map(quoted, query.table.split('.')))}"
     whole = Aggregation(show, query.by).over(rows)
     try:
@@ -54,6 +50,15 @@ def sql(prior: ConjugatePrior, query: Query, dialect: str = "duckdb") -> str:
     except ImportError:
         raise ValueError("SQL needs sqlglot: install conjsym with its `all` extra") from None
     return sqlglot.transpile(whole, read="duckdb", write=dialect, pretty=True)[0] + "\n"
+
+
+def _double(source: str, dialect: str, may_be_flag: bool) -> str:
+    """Doubles neither overflow in a sum nor divide as integers."""
+    if dialect == "postgres" and may_be_flag:
+        # PostgreSQL casts no boolean to a double. By way of text, numbers pass too.
+        cell = f"CAST({source} AS TEXT)"
+        source = f"CASE {cell} WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {cell} END"
+    return f"CAST({source} AS DOUBLE)"
 
 
 def _check_names(show: SqlPrinter, query: Query) -> None:

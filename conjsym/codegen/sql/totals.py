@@ -11,6 +11,7 @@ from conjsym.codegen.sql.support import verdict
 from conjsym.prior.moments import Moments
 
 OUTSIDE = "rows_outside_support"
+_NAN = "'NaN'"
 
 
 class Aggregation:
@@ -64,6 +65,10 @@ class Aggregation:
 
     def _sum(self, function: Expr) -> str:
         return f"COALESCE(SUM({self._where(self._term(function))}), 0)"
+
+    def exact_sum(self, function: Expr) -> str:
+        """For DuckDB alone: Kahan's sum, which is NaN if any row has no value."""
+        return f"COALESCE(FSUM({self._where(f'COALESCE(TRY({self._term(function)}), {_NAN})')}), 0)"
 
     def _in_one_pass(self, block: Moments) -> dict[Symbol, str]:
         """Kahan's sum for the means, and the engine's running moments."""

@@ -1,1 +1,1 @@
-"""From files to each group's statistics."""
+"""From files and frames to rows of numbers and keys. Nothing here knows a model."""

@@ -1,12 +1,28 @@
 """SQL that reads cells as text or as numbers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable
 
-from conjsym.fitting.reading.sources import Source
-from conjsym.fitting.request import Wanted
+from conjsym.fitting.reading.source import Source
 
-_NO, _YES = ["false", "no", "f", "n"], ["true", "yes", "t", "y"]
+_WORDS = {"false": 0, "no": 0, "true": 1, "yes": 1}
+_LETTERS = {"f": 0, "n": 0, "t": 1, "y": 1}
 _SPACES = " \u00a0\u202f"
+_NUMBER = re.compile(rf"[-+]?[\d.,{_SPACES}]*\d[.,]?(e[-+]?\d+)?", re.IGNORECASE)
+_OF_NUMBERS = re.compile(r"(dictionary<values=)?(u?int|(half)?float|double|decimal|bool|null)")
+
+
+def is_text(kind: object) -> bool:
+    """Of an Arrow type, or of None for a column that has none."""
+    return kind is None or bool(re.match(r"(dictionary<values=|large_)*string", str(kind)))
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def is_word(cell: str) -> bool:
+    return cell.lower() in _WORDS | _LETTERS
 
 
 def as_text(cell: str) -> str:
@@ -28,59 +44,50 @@ def has_thousands(text: str, mark: str, ending: str = "") -> str:
 
 def as_number(source: Source, header: str, decimal: str | None) -> str:
     """A double, or NULL. The likeliest spelling is tried first, since it ends the search."""
-    cell = source.cell(header)
-    text = trimmed(cell)
-    if not source.delimiter:
-        spellings = [cell]
-    elif decimal:
-        grouping = "." if decimal == "," else ","
-        grouped = has_thousands(text, grouping, f"([{decimal}][0-9]*)?")
-        spellings = [
-            f"CASE WHEN NOT contains({cell}, '{grouping}') THEN {_pointed(cell, decimal)} END",
-            _pointed(
-                f"CASE WHEN {grouped} THEN replace({text}, '{grouping}', '') "
-                f"WHEN NOT contains({text}, '{grouping}') THEN {text} END",
-                decimal,
-            ),
-        ]
-    elif source.delimiter == ";":
-        spellings = [_pointed(cell, ","), _pointed(text, ",")]
-    else:
-        clear = f"CASE WHEN NOT {has_thousands(text, ',')} THEN {_pointed(text, ',')} END"
-        spellings = [cell, clear]
-    if source.delimiter:
-        spaced = has_thousands(text, _SPACES, f"([{decimal or '.,'}][0-9]*)?")
-        joined = f"regexp_replace({text}, '[{_SPACES}]', '', 'g')"
-        spellings.append(f"CASE WHEN {spaced} THEN {_pointed(joined, ',')} END")
-    first, *others = (f"TRY_CAST({spelling} AS DOUBLE)" for spelling in spellings)
-    word = f"CAST(list_position({_NO + _YES}, lower({text})) > {len(_NO)} AS DOUBLE)"
+    cell, kind = source.cell(header), source.types.get(source.index(header))
+    if _OF_NUMBERS.match(str(kind)):
+        return f"CAST({cell} AS DOUBLE)"
+    if not is_text(kind):
+        raise ValueError(
+            f"{source.name}: column {header!r} holds values of the type {kind}, not numbers. "
+            "Turn it into a number of days, seconds or whatever your unit is."
+        )
+    cell = f"CAST({cell} AS VARCHAR)"
+    first, *others = (
+        f"TRY_CAST({s} AS DOUBLE)" for s in _spellings(cell, source.delimiter, decimal)
+    )
+    # Among numbers, T may be a trace and N none or not known.
+    numbers = set(filter(is_number, source.sample(header)))
+    if words := _WORDS | _LETTERS if not numbers else _WORDS if numbers <= {"0", "1"} else {}:
+        others.insert(0, f"{[*words.values()]}[list_position({[*words]}, lower({trimmed(cell)}))]")
+    if any(map(is_word, source.sample(header))) and not numbers:
+        return f"CAST({others[0]} AS DOUBLE)"
     # Outside a CASE, DuckDB would work out what the other spellings share for every row.
-    rest = f"CASE WHEN {cell} IS NOT NULL THEN COALESCE({', '.join([word, *others])}) END"
-    return f"COALESCE({first}, {rest})"
+    return f"COALESCE({first}, CASE WHEN {cell} IS NOT NULL THEN COALESCE({', '.join(others)}) END)"
+
+
+def _spellings(cell: str, delimiter: str, decimal: str | None) -> list[str]:
+    text = trimmed(cell)
+    spaced = has_thousands(text, _SPACES, f"([{decimal or '.,'}][0-9]*)?")
+    joined = f"regexp_replace({text}, '[{_SPACES}]', '', 'g')"
+    unspaced = f"CASE WHEN {spaced} THEN {_pointed(joined, ',')} END"
+    if not decimal and delimiter == ";":
+        return [_pointed(cell, ","), _pointed(text, ","), unspaced]
+    if not decimal:
+        return [
+            cell,
+            f"CASE WHEN NOT {has_thousands(text, ',')} THEN {_pointed(text, ',')} END",
+            unspaced,
+        ]
+    grouping = "." if decimal == "," else ","
+    grouped = has_thousands(text, grouping, f"([{decimal}][0-9]*)?")
+    ungrouped = (
+        f"CASE WHEN {grouped} THEN replace({text}, '{grouping}', '') "
+        f"WHEN NOT contains({text}, '{grouping}') THEN {text} END"
+    )
+    plain = f"CASE WHEN NOT contains({cell}, '{grouping}') THEN {_pointed(cell, decimal)} END"
+    return [plain, _pointed(ungrouped, decimal), unspaced]
 
 
 def _pointed(text: str, decimal: str) -> str:
     return text if decimal == "." else f"replace({text}, ',', '.')"
-
-
-def select_rows(
-    source: Source,
-    request: Wanted,
-    texts: Mapping[str, str],
-    numbers: Sequence[str],
-    cells: Sequence[str],
-) -> str:
-    """`texts` by name, each header's number under these names, and whether `cells` are `blank`."""
-    read = (
-        "NULL::DOUBLE" if h == request.label_header else as_number(source, h, request.decimal)
-        for h in request.headers
-    )
-    # The cells are renamed, so that no header can be taken for one of our names.
-    renamed = {f"c{i}": cell for i, cell in enumerate(cells)}
-    named = {**texts, **dict(zip(numbers, read, strict=True)), **renamed}
-    listed = ", ".join(f"{value} AS {name}" for name, value in named.items())
-    blank = (
-        f"CASE WHEN COALESCE({', '.join(numbers) or 'NULL'}) IS NULL THEN {all_empty(renamed)} END"
-    )
-    kept = ", ".join([*texts, *numbers])
-    return f"SELECT {kept}, {blank} AS blank FROM (SELECT {listed} FROM {source.relation})"

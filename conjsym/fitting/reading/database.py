@@ -1,10 +1,13 @@
 """The DuckDB connection of one run."""
 
+import glob
 import re
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,35 +17,43 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def pattern(path: Path) -> str:
+    return literal(glob.escape(str(path.resolve())))
+
+
 class Database:
     def __init__(self, connection: Any, scratch: Path) -> None:
-        self._connection, self.scratch = connection, scratch
-        self._is_limited = False
+        self._connection, self._scratch, self._numbers = connection, scratch, count()
+        self._streams = ExitStack()
 
-    def _fetch(self, query: str, fetch: Callable[[Any], Any]) -> Any:
-        from duckdb import OutOfMemoryException
+    def new_file(self) -> Path:
+        return self._scratch / str(next(self._numbers))
 
-        try:
-            return fetch(self._connection.execute(query))
-        except OutOfMemoryException:
-            if not self._is_limited:
-                raise
-        # Our own limit was too low, as it can be for very long cells.
-        self._is_limited = False
-        self._connection.execute("RESET memory_limit")
-        return self._fetch(query, fetch)
+    def view(self, frame: Any) -> str:
+        name = f"frame{next(self._numbers)}"
+        self._connection.register(name, frame)
+        return name
+
+    def schema(self, relation: str) -> Any:
+        return self._connection.sql(f"FROM {relation} LIMIT 0").to_arrow_table().schema
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
-        return self._fetch(query, lambda result: result.fetchall())
+        """This ends any `batches`."""
+        self._streams.close()
+        return self._connection.execute(query).fetchall()
 
-    def columns(self, query: str) -> dict[str, Any]:
-        """As NumPy arrays, which are masked where they hold a NULL."""
-        return self._fetch(query, lambda result: result.fetchnumpy())
+    def batches(self, query: str, length: int) -> Iterator[Any]:
+        """In order, as Arrow's. DuckDB reads on while the caller works."""
+        reader = self._streams.enter_context(self._connection.sql(query).to_arrow_reader(length))
+        try:
+            yield from reader
+        except OSError as error:  # as Arrow passes on DuckDB's
+            raise ValueError(_unreadable(str(error), self._scratch)) from None
 
     def columns_during(self, other_work: Callable[[], object], query: str) -> dict[str, Any]:
-        """DuckDB lets go of the interpreter while it reads, so Python can work meanwhile."""
+        """As NumPy's arrays. DuckDB lets go of the interpreter, so Python can work meanwhile."""
         with ThreadPoolExecutor(1) as pool:
-            result = pool.submit(self.columns, query)
+            result = pool.submit(lambda: self._connection.execute(query).fetchnumpy())
             try:
                 other_work()
                 return result.result()
@@ -51,29 +62,19 @@ class Database:
                     self._connection.interrupt()
                     wait([result], 0.05)
 
-    def spill_early(self, width: int) -> None:
-        """Send tables to disk long before they fill the memory. Rows have so many columns."""
-        [(threads,)] = self.rows("SELECT current_setting('threads')")
-        self.rows(f"SET memory_limit = '{_megabytes(threads, width)}MB'")
-        self._is_limited = True
-
-
-def _megabytes(threads: int, width: int) -> int:
-    """Room for each thread to scan and write so many columns."""
-    return 128 + threads * (96 + 2 * width)
-
 
 @contextmanager
 def connect() -> Iterator[Database]:
-    try:
-        import duckdb
-    except ImportError:
-        raise ValueError("`fit` needs DuckDB: install conjsym with its `all` extra") from None
+    if not all(map(find_spec, ("duckdb", "narwhals", "pyarrow", "python_calamine"))):
+        raise ValueError("`fit` needs DuckDB and more: install conjsym with its `all` extra")
+    import duckdb
+
     with TemporaryDirectory() as scratch:
         settings: Any = {"temp_directory": scratch, "autoinstall_known_extensions": False}
         with duckdb.connect(config=settings) as connection:
             # DuckDB draws its bar on standard output, after two seconds.
             connection.execute(f"SET enable_progress_bar = {sys.stdout.isatty()}")
+            connection.execute("SET streaming_buffer_size = '64MB'")
             try:
                 yield Database(connection, Path(scratch))
             except duckdb.Error as error:

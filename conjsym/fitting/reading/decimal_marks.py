@@ -3,18 +3,22 @@
 import re
 from collections.abc import Sequence
 
-from conjsym.fitting.reading.cells import has_thousands
+from conjsym.fitting.reading.cells import has_thousands, is_text
 from conjsym.fitting.reading.database import Database
-from conjsym.fitting.reading.sources import Source
+from conjsym.fitting.reading.source import Source
 
 
 def require_clear_marks(database: Database, source: Source, headers: Sequence[str]) -> None:
     """Beside decimal commas or semicolons, 1.234 may be a thousand and more."""
     # This costs a pass, which files with no sign of a decimal comma are spared.
-    sign = r'"\s*[-+]?\d*,\d+\s*"' if source.delimiter == "," else r"\d,\d"
-    if source.delimiter != ";" and not re.search(sign, "\n".join(source.first_lines)):
+    headers = [h for h in headers if is_text(source.types.get(source.index(h)))]
+    sample = (cell for row in source.first_rows for cell in row)
+    is_suspect = source.delimiter == ";" or any(
+        re.fullmatch(r"\s*[-+]?\d*,\d+\s*", c) for c in sample
+    )
+    if not (headers and is_suspect):
         return
-    cells = [source.cell(header) for header in headers]
+    cells = [f"CAST({source.cell(header)} AS VARCHAR)" for header in headers]
     commas = " OR ".join(f"contains({cell}, ',')" for cell in cells)
     doubtful = [
         f"CASE WHEN contains({c}, '.') THEN {has_thousands(f'TRIM({c})', '.')} END" for c in cells

@@ -1,14 +1,16 @@
 """How a file's bytes are to be read as text."""
 
-from conjsym.errors import SpecError
+import math
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits wins
 
 
 def encoding_of(content: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
-    names = [match.encoding for match in matches]
-    if not names:
-        raise SpecError(f"{name} is not text: save it as UTF-8")
-    # Bytes are seldom valid UTF-8 by chance, however odd a text such as €5 looks to the library.
-    return "utf_8" if names[0] == "cp1252" and "utf_8" in names else names[0]
+    fits = from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    if not fits:
+        raise ValueError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text: name its --encoding")
+    return min((e for fit in fits for e in fit.could_be_from_charset), key=_ENCODINGS.index)

@@ -1,6 +1,6 @@
 """The base of a module's `Posterior`."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
@@ -252,19 +252,26 @@ class BasePosterior(Generic[_OfEach, _IntervalOfEach]):
         It is of a new group, unless a known one is named by its plate or its column.
         """
         size, rng = self.hierarchy.options(arguments, given, size=None, rng=None)
-        rng, count = generator_of(rng), _count_of(size)
+        [row] = self._new_rows([given], _count_of(size), generator_of(rng))
+        row = {name: draws[0 if size is None else slice(size)] for name, draws in row.items()}
+        kind = type(self.hierarchy).row
+        return kind(**row) if kind else next(iter(row.values()))
+
+    @quietly
+    def _new_rows(self, rows: Sequence[Named], count: int, rng: Any) -> list[Named]:
+        """In one draw, they share every unknown that the data have met."""
         marginal, unknowns = self._marginal, self._data.unknowns
         state = {n: unknowns[n].tidied(v) for n, v in self._remaining(count, rng).items()}
         parts = []
         for chosen, part in marginal.in_parts(
             state, count, sum(e.count for e in unknowns.values())
         ):
-            part = marginal.recovered(part, chosen.stop - chosen.start, rng)
-            parts.append(new_row(self._data, part, chosen.stop - chosen.start, given, rng))
-        kept = 0 if size is None else slice(size)
-        row = {name: np.concatenate([part[name] for part in parts])[kept] for name in parts[0]}
-        kind = type(self.hierarchy).row
-        return kind(**row) if kind else next(iter(row.values()))
+            part = marginal.recovered(part, size := chosen.stop - chosen.start, rng)
+            parts.append([new_row(self._data, part, size, given, rng) for given in rows])
+        return [
+            {name: np.concatenate([part[name] for part in of_row]) for name in of_row[0]}
+            for of_row in zip(*parts, strict=True)
+        ]
 
     @property
     def method(self) -> str:

@@ -1,4 +1,4 @@
-"""Rows of numbers, a column for each header, as a generated module takes them."""
+"""Rows of numbers, a column for each term, as a generated module takes them."""
 
 import inspect
 from collections.abc import Iterator
@@ -9,14 +9,15 @@ from sympy import Symbol
 
 from conjsym.algebra.arrays import rank_of
 from conjsym.fitting.batches import by_halves
-from conjsym.fitting.request import Request
+from conjsym.fitting.columns import Columns
 from conjsym.fitting.start import Start
 from conjsym.prior.attainable import row_domains
 
 
 class ModuleCalls:
-    def __init__(self, request: Request, start: Start, categories: int) -> None:
-        self._request, self._statistics = request, start.module.statistics
+    def __init__(self, columns: Columns, start: Start, is_weighted: bool, categories: int) -> None:
+        self._columns, self.model, self._is_weighted = columns, start.conjugate.model, is_weighted
+        self._statistics = start.module.statistics
         # The columns come first, in the model's order.
         parameters = inspect.signature(self._statistics).parameters
         *self._keywords, self._weights, self._groups = parameters
@@ -25,18 +26,11 @@ class ModuleCalls:
         self._constants = start.knowns | ({"categories": categories} if is_open else {})
 
     def columns(self, numbers: Any) -> dict[Symbol, Any]:
-        at, columns = 0, {}
-        for column in self._request.model.columns:
-            width = len(self._request.columns[column.name])
-            shape = [(), (width,), (round(width**0.5),) * 2][rank_of(column)]
-            # Picking a group's rows out of a strided array would copy all of it each time.
-            columns[column] = np.ascontiguousarray(numbers[:, at : at + width]).reshape(-1, *shape)
-            at += width
-        return columns
+        return self._columns.split(numbers, self.model.columns)
 
     def _arguments(self, numbers: Any) -> dict[str, Any]:
         arguments = dict(zip(self._keywords, self.columns(numbers).values(), strict=False))
-        if self._request.weights:
+        if self._is_weighted:
             arguments[self._weights] = np.ascontiguousarray(numbers[:, -1])
         return arguments
 
@@ -53,8 +47,8 @@ class ModuleCalls:
 
     def plausible(self, numbers: Any) -> Any:
         """Which rows have none of the commonest faults. This spares `impossible` most searches."""
-        passed = numbers[:, -1] >= 0 if self._request.weights else np.ones(len(numbers), bool)
-        domains = row_domains(self._request.model)
+        passed = numbers[:, -1] >= 0 if self._is_weighted else np.ones(len(numbers), bool)
+        domains = row_domains(self.model)
         for column, values in self.columns(numbers).items():
             domain, entries = domains[column], values.reshape(len(values), -1)
             if domain.low == 0 and rank_of(column) < 2:
