@@ -187,8 +187,9 @@ class AsMatrix(ArrayFunction):
     def eval(cls, value: Expr, other: Expr) -> Expr | None:
         if not rank_of(other):
             return None
-        value = value.replace(Diag, lambda entries: Diag(entries) if rank_of(entries) else entries)
-        return value if rank_of(value) else value * Identity(size_of(other))
+        identity = Identity(size_of(other))
+        value = value.replace(Diag, lambda e: Diag(e) if rank_of(e) else e * identity)
+        return value if rank_of(value) else value * identity
 
 
 class SummedAlong(ArrayFunction):
@@ -225,7 +226,7 @@ class LogDet(ArrayFunction):
     @classmethod
     def eval(cls, matrix: Expr) -> Expr | None:
         scalar, array = scalar_and_array(matrix)
-        if isinstance(matrix, Diag):
+        if isinstance(matrix, Diag) and rank_of(matrix.args[0]):
             return Summed(sp.expand_log(sp.log(matrix.args[0])))
         if isinstance(matrix, Inverse | Identity):
             return -cls(matrix.args[0]) if isinstance(matrix, Inverse) else S.Zero

@@ -5,15 +5,14 @@ import re
 import shlex
 import textwrap
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from conjsym.codegen.chain import ChainSource
 from conjsym.codegen.fingerprint import fingerprint
-from conjsym.codegen.hierarchy import hierarchy_classes
 from conjsym.codegen.imports import Imports
 from conjsym.codegen.keywords import covariates_class
 from conjsym.codegen.likelihood import likelihood_class
 from conjsym.codegen.outline import Class, Function, Module
-from conjsym.codegen.plates import PlatedScope
 from conjsym.codegen.posterior import named_predictive
 from conjsym.codegen.prior import prior_class
 from conjsym.codegen.scope import Scope
@@ -26,13 +25,20 @@ from conjsym.report.findings import Findings
 from conjsym.report.formats import plain
 from conjsym.report.header import header_of
 
+if TYPE_CHECKING:
+    from conjsym.codegen.plates import PlatedScope
+
 # The version of conjsym.runtime that modules are written for.
 RUNTIME_VERSION = 1
 
 
 def module_source(findings: Findings, standalone: bool = False) -> str:
     scope = Scope(findings.prior.for_module) if findings.prior else None
-    plated = PlatedScope(findings.hierarchy) if findings.hierarchy else None
+    plated = None
+    if findings.hierarchy:
+        from conjsym.codegen.plates import PlatedScope  # it needs NetworkX
+
+        plated = PlatedScope(findings.hierarchy)
     module = _outline(findings, scope, plated)
     code = environment().get_template("module.py.j2").render(module=module)
     names = {name for each in (scope, plated) if each for name in each.names.values()}
@@ -55,7 +61,7 @@ def module_source(findings: Findings, standalone: bool = False) -> str:
     )
 
 
-def _outline(findings: Findings, scope: Scope | None, plated: PlatedScope | None) -> Module:
+def _outline(findings: Findings, scope: Scope | None, plated: "PlatedScope | None") -> Module:
     text = json.dumps(canonical(findings.plain), ensure_ascii=False)
     opening = f"MODEL = rt.Model({text}, version={RUNTIME_VERSION}"
     classes, closing = [], []
@@ -65,6 +71,8 @@ def _outline(findings: Findings, scope: Scope | None, plated: PlatedScope | None
         quantities = [spelt(v.name) for v in network.having("unknown", "let")]
         row = [spelt(v.name) for v in network.having("observed")]
         has_row, has_lets = len(row) > 1, bool(network.lets)
+        from conjsym.codegen.hierarchy import hierarchy_classes
+
         classes += hierarchy_classes(plated)
         closing += [f"{name} = Posterior.hierarchy.{name}" for name in ("conditional", "gibbs")]
     if scope:

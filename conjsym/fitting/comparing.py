@@ -168,11 +168,14 @@ def _contrast(arm: Any, base: Any, tails: Any, of: Any, undo: Any) -> Any:
 
     (low, high), (under, over) = x, (miss(x[0]), miss(x[1]))
     for _ in range(60):
-        middle = low - under * (high - low) / (over - under)
-        if np.abs(found := miss(middle)).max() < 1e-5:
+        middle = low - under * (high - low) / np.maximum(over - under, 1e-300)
+        if np.abs(found := miss(middle)).max() < 1e-4:
             break
-        is_low = found < 0  # the end that stays is halved, so that it too moves in the end
+        is_low = found < 0
+        # Anderson and Bjorck's factor, so that the end that stays is not left behind.
+        factor = 1 - found / np.where(is_low, under, np.maximum(over, 1e-300))
+        factor = np.where(factor > 0, factor, 0.5)
         low, under, high, over = np.where(
-            is_low, [middle, found, high, over / 2], [low, under / 2, middle, found]
+            is_low, [middle, found, high, over * factor], [low, under * factor, middle, found]
         )
     return middle

@@ -69,7 +69,7 @@ def _with_domains(error: MassError, text: str) -> Iterator[str]:
     """The usual domains for the symbols that have none. Last, leave the constant to conjsym."""
     graph = read_graph(text)
     needed = re.findall(r"converges only if (.*)\.", error.hint)
-    yield from (with_clauses(text, condition) for condition in needed)
+    yield from (with_clauses(text, condition) for condition in needed if "/" not in condition)
     options = [
         _domains_of(symbol, graph) for symbol in (*graph.data, *graph.parameters, *graph.roles)
     ]
@@ -81,7 +81,7 @@ def _with_domains(error: MassError, text: str) -> Iterator[str]:
         for way in ways[:_MOST_DOMAINS]
         if any(c for _, c in way)
     )
-    if graph.form == "density" and not any(len(each) > 1 for each in options[: len(graph.data)]):
+    if graph.form == "density" and not any(len(each) > 2 for each in options[: len(graph.data)]):
         head, formula = graph.likelihoods[0].node.parts
         sign = text.find("=", head.span[1], formula.span[0])
         yield edited(
@@ -96,7 +96,8 @@ def _domains_of(symbol: Symbol, graph: FactorGraph) -> list[str]:
     if symbol not in graph.data:
         is_said = any(c.free_symbols == {symbol} for c in said)
         return [""] if is_said else [each.format(symbol) for each in _OF_PARAMETERS]
-    if any(c.has(symbol) for c in said):
-        return [""]
-    bounds = (each for p in graph.parameters for each in (f"0 < {symbol} < {p}", f"{symbol} > {p}"))
-    return [*(each.format(symbol) for each in _OF_DATA), *bounds]
+    if bounds := [c for c in said if c.has(symbol)]:  # perhaps it is a count
+        starts = (c.args[0] for c in bounds if c.args[1] == symbol and c.args[0].is_Integer)
+        return ["", *(f"{symbol} in {start}.." for start in starts)][: 2 if len(bounds) == 1 else 1]
+    moving = (each for p in graph.parameters for each in (f"0 < {symbol} < {p}", f"{symbol} > {p}"))
+    return [*(each.format(symbol) for each in _OF_DATA), *moving]

@@ -43,7 +43,7 @@ class _Printer(StrPrinter):
         return f"{name}({self.stringify(call.args, ', ')})"
 
     def _print_Heaviside(self, step: Expr) -> str:
-        return f"[{self._print(step.args[0])} > 0]"
+        return f"[{self._print(step.args[0])} {'>=' if step.args[1] == 1 else '>'} 0]"
 
     def _print_hyper(self, call: Any) -> str:
         arguments = self.stringify([*call.ap, *call.bq, call.argument], ", ")
@@ -76,8 +76,14 @@ _written = _Printer().doprint
 
 def model_text(density: Expr, data: Symbol | Iterable[Symbol] | None) -> str:
     """A symbol's assumptions are its domain. A random variable brings its own."""
+    if isinstance(data, str):
+        data = [symbol for symbol in density.free_symbols if symbol.name == data] or [Symbol(data)]
     observed = [] if data is None else [data] if isinstance(data, sp.Basic) else list(data)
     domains: dict[Symbol, str] = {}
+    if not hasattr(density, "pspace") and any(
+        hasattr(part, "pspace") for part in sp.preorder_traversal(density)
+    ):
+        raise SpecError("only a single variable of sympy.stats can be read, not a function of one")
     if hasattr(density, "pspace"):
         density, observed, domains = _of_random_variable(density, observed)
     if not observed or not all(isinstance(each, Symbol) for each in observed):
@@ -86,7 +92,9 @@ def model_text(density: Expr, data: Symbol | Iterable[Symbol] | None) -> str:
     if len(set(map(_written, symbols))) < len(symbols):
         raise SpecError("two symbols have one name, and differ in their assumptions")
     head = f"p({_listed(observed)}|{_listed(symbols[len(observed) :])})"
-    clauses = (domains.get(symbol) or _assumed(symbol) for symbol in symbols)
+    clauses = [domains.get(symbol) or _assumed(symbol) for symbol in symbols]
+    whole = (s for s in domains if s.is_integer and " in " not in domains[s])
+    clauses += [f"{_written(symbol)} in .." for symbol in whole]
     return "; ".join([f"{head} = {_written(density)}", *filter(None, clauses)])
 
 
@@ -105,7 +113,11 @@ def _of_random_variable(
 ) -> tuple[Expr, list[Symbol], dict[Symbol, str]]:
     law: Any = getattr(variable.pspace, "distribution", None)
     is_finite = hasattr(law, "pmf")
-    if not (is_finite or hasattr(law, "pdf")) or not hasattr(variable.pspace, "symbol"):
+    if (
+        not (is_finite or hasattr(law, "pdf"))
+        or not hasattr(variable.pspace, "symbol")
+        or type(variable.pspace).__name__.startswith(("Joint", "Matrix"))
+    ):
         raise SpecError("only a single variable of sympy.stats, with a density, can be read")
     x = Symbol((observed or [variable.symbol])[0].name, integer=is_finite or None, real=True)
     domains = dict(_required_by(law))

@@ -156,7 +156,7 @@ class Reader:
         density = find_density(name.text) if len(name.text) > 1 else None
         if name.text == "harmonic" and len(arguments) == 1:
             arguments += (call.made("number", text="1"),)
-        is_open = name.text in ("max", "min") and len(arguments) > count
+        is_open = name.text.lower() in ("max", "min") and len(arguments) > count
         if function is None or not (len(arguments) == count or is_open):
             hint = (
                 f"For the density, put the data before a bar: {density.signature}."

@@ -65,7 +65,7 @@ def infer_shapes(graph: FactorGraph) -> dict[Symbol, Shape]:
                 "a matrix that multiplies a vector must be a known constant",
                 f"Declare `known {matrix}`. If it differs from one observation to the next, make "
                 "each of its rows an observation: normal(y|dot(x,beta),sigma); covariate x",
-                [((len(graph.text), len(graph.text)), f"; known {matrix}")],
+                graph.adding(f"known {matrix}"),
             )
         if (matrix, "matrix") not in slots:
             kinds[matrix] = "rectangular_matrix"
@@ -205,6 +205,10 @@ def _misuse(node: Expr) -> str:
 
 
 def require_number(formula: Expr, graph: FactorGraph) -> None:
+    if any(not arrays.rank_of(each.args[0]) for each in formula.atoms(arrays.Diag)):
+        raise SpecError(
+            "in a formula, diag needs a vector", graph.span, "Write dot(x, x) for quad(x, I)."
+        )
     if arrays.rank_of(formula):
         raise SpecError(
             "this density is an array, not one number",

@@ -66,6 +66,9 @@ def log_information(model: Model, parameters: Sequence[Symbol]) -> Expr:
     """
     model = stack_coefficients(model)
     for whole, parts in model.stacks.items():
+        named = [part in parameters for part in parts]
+        if any(named) and not all(named):
+            raise Undecidable("a base is derived for all of a regression's coefficients, or none")
         parameters = [whole if p in parts else p for p in parameters]
     factorization = factorize(model, separate(model).products)
     names = Names(model.space)

@@ -37,7 +37,7 @@ READ = {
         ("Pr(X = k) = q(1-q)^k; 0<q<1", "Pr(k|q) = q*(1 - q)^k; 0 < q < 1"),
         ("L(θ; x, n) = θ^x (1-θ)^(n-x)", "L(x, n|θ) = θ^x*(1 - θ)^(n - x)"),
         ("L(θ) = θ^x e^-θ", "L(x|θ) = θ^x*exp(-θ)"),
-        ("f(x|μ,σ²) ∝ exp(-(x-μ)²/σ²)", "f(x|μ, σ) propto exp(-(x - μ)^2/σ^2)"),
+        ("f(x|μ,σ²) ∝ exp(-(x-μ)²/σ²)", "f(x|μ, σ) propto exp(-(x - μ)^2/σ^2); σ > 0"),
         ("f(x) = a e^(-ax); a ~ Exp(1)", "f(x|a) = a*exp(-a*x); a ~ Exp(1)"),
     ],
     "domains": [
@@ -81,6 +81,17 @@ READ = {
         ("y[i] ~ N(beta[g[i]], 1) for i = 1..n", "y[i] ~ N(beta[g[i]], 1)"),
         ("x ~ N(A b, s^2 I_d); known A", "x ~ multi_normal(dot(A, b), s^2*diag(1)); known A"),
         ("x ~ Bern(t), t ~ w Be(2,8) + (1-w) Be(1,1)", "x ~ Bern(t); p(t) = w*beta(t|2, 8) + (1 - w)*beta(t|1, 1)"),
+        ("x ~ N(m, σ²+τ²)", "x ~ N(m, var=σ^2 + τ^2)"),
+        ("x ~ N(θ, θ²)", "x ~ N(θ, var=θ^2)"),
+        ("x ~ N(m, Λ^-1)", "x ~ multi_normal(m, inv(Λ))"),
+        ("y ~ N(0, σ²); σ² ~ Inv-Gamma(2, 3)", "y ~ N(0, var=σ2); σ2 ~ InvGamma(2, 3)"),
+        ("y ~ N(μ, σ²), σ² known", "y ~ N(μ, sd=σ); known σ"),
+        ("y ~ N(μ, σ²); p(μ, σ²) ∝ 1/σ²", "y ~ N(μ, var=σ2); p(μ, σ2) propto 1/σ2"),
+        ("f(x|σ²) ∝ e^(-x²/σ²)", "f(x|σ) propto exp(-x^2/σ^2); σ > 0"),
+        ("f(x|σ²) ∝ e^(-x²/σ²), σ² > 0", "f(x|σ) propto exp(-x^2/σ^2); σ > 0"),
+        ("y ~ Poisson(λt); covariate t", "y ~ Poisson(λ*t); covariate t"),
+        ("dpois(x, lambda=m) // a count", "poisson(x|rate=m)"),
+        ("L(x|t) = t^-1 [0<x<t]", "L(x|t) = t^(-1)*[0 < x < t]"),
     ],
     "latex": [
         (r"$$P(X=x \mid \lambda)=\dfrac{\lambda^{x}\mathrm{e}^{-\lambda}}{x!},\qquad x\in\{0,1,\dots\},\ \lambda>0$$",
@@ -102,6 +113,9 @@ READ = {
 }
 # Plain text, some of which another reading would suit.
 KEPT = [
+    "y[i] ~ poisson(lam); y[i] in 1..", "poisson(x|lam*ind); known k, ind; lam ~ gamma(k,1)",
+    "poisson(x|t); p(t) propto exp(-tt*t)", "normal(x|Δμ,σ); p(σ) propto 1/σ", "poisson(x|phi^t)",
+    "multi_normal(x|mu,precision=I)", "multi_normal(x|mu,I_0)", "N(x|mu,var=Sigma)",
     "normal(x|mu,4)", "x ~ Exp(λ)", "x ~ N(mu, sigma)", "poisson(x|λt)", "poisson(x|e)",
     "poisson(x|a*where); covariate where", "poisson(in|for*and); known and", "x <-1", "x > a, b",
     "p(x|gamma) = x^(gamma-1)*exp(-x)/gamma(gamma); x > 0; gamma > 0", "normal(x|2e3*t, I)",
@@ -124,6 +138,7 @@ ASKED = [
      ["p(x|beta) = beta*(1-x)^(beta-1); 0<x<1; beta>0", "p(x|beta) = Beta(1-x)^(beta-1); 0<x<1; beta>0"]),
 ]
 MENDED = [
+    ("f(x|θ) = θ^x e^(-θ)/x!, x ≥ 0, θ > 0", "f(x|θ) = θ^x e^(-θ)/x!, x ≥ 0, θ > 0; x in 0.."),
     ("p(x|t) = t*exp(-t*x); x > 0", "p(x|t) = t*exp(-t*x); x > 0; t > 0"),
     ("f(x;θ) = θx^(θ-1)", "f(x;θ) = θx^(θ-1); 0 < x < 1; θ > 0"),
     ("p(x|t) = t^x*exp(-t)/x!", "p(x|t) = t^x*exp(-t)/x!; x in 0..; t > 0"),
@@ -180,3 +195,20 @@ def test_the_report_and_the_module_give_the_plain_form():
     assert "read as `X ~ poisson(mu)`" in str(derivation)
     assert derivation.source() == derive("X ~ poisson(mu)").source()
     assert "read as" not in str(derive("X ~ poisson(mu)"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x ~ N^+(0, s^2)",
+        "x ~ -Exp(lam)",
+        "x ~ l + N(0, s^2)",
+        "dgamma(x, a)",
+        "x ~ N(θ, θ)",
+        "x ~ IG(a, b)",
+        "L(x) = t*exp(-t*x); x>0; t>0",
+    ],
+)
+def test_what_would_be_misread_is_refused(text):
+    with pytest.raises(conjsym.SpecError):
+        conjsym.derive(text)

@@ -51,8 +51,12 @@ def frame(database: Database, native: Any, wanted: Sequence[str]) -> Source:
         or kind in (nw.String, nw.Categorical, nw.Enum)
         or folded(names[i]) in map(folded, wanted)
     ] or [0]
-    rows, last = (database.view(part[:, kept].to_native()) for part in (whole, whole.tail(3)))
-    source = _source(database, "the frame", rows, [names[i] for i in kept], last)
+    whole = whole[:, kept]
+    source = _source(
+        database, "the frame", database.view(whole.to_native()), [names[i] for i in kept]
+    )
+    last = [["" if cell is None else str(cell) for cell in row] for row in whole.tail(3).rows()]
+    source = replace(source, last_rows=source.last_rows or last)
     levels = {
         at: pa.dictionary(pa.int32(), source.types[at])
         for at, i in enumerate(kept)

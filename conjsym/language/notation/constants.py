@@ -139,6 +139,8 @@ def without_index_ranges(clauses: Sequence[Node]) -> list[Node]:
     def is_idle(clause: Node) -> bool:
         if clause.kind != "member" or clause.parts[1].kind != "range":
             return False
+        if any(subject.kind != "name" for subject in clause.parts[0].parts):
+            return False
         letters = set(names_in(clause.parts[0]))
         nodes = [node for other in clauses if other is not clause for node in other.walk()]
         indices = {n for node in nodes if node.kind == "indexed" for n in names_in(node.parts[1])}

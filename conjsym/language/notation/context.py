@@ -173,7 +173,8 @@ def _with_indicators(tokens: Sequence[Node]) -> list[Node]:
             if marks[-1:] and marks[-1] in INDICATORS
             else 2 * (marks[1:] == ["_"] and marks[0] in INDICATORS)
         )
-        is_power = [each.kind for each in found[-count - 1 : -count]] in (["^"], ["/"])
+        before = [each.kind for each in found[-count - 2 : -count]]
+        is_power = before[-1:] in (["^"], ["/"]) or before == ["^", "-"]
         if count and is_group(token) and not (is_power and marks[-1] == "1"):
             inner = token
             while len(inner.parts) == 1 and is_group(inner.parts[0]):
@@ -217,7 +218,15 @@ def _with_density_named(clause: Clause) -> Clause:
     name = "".join(
         each.text for token in words for each in token.walk() if each.kind in ("NAME", "NUMBER")
     )
-    if not (words and is_group(clause[-1]) and (is_alias(name) or find_density(name))):
+    signs = [
+        each.kind for token in words for each in token.walk() if each.kind in ("+", "-", "*", "/")
+    ]
+    is_one_name = not signs or (
+        set(signs) == {"-"} and words[0].kind == "NAME" and len(words[0].text) > 1
+    )
+    if not (
+        is_one_name and words and is_group(clause[-1]) and (is_alias(name) or find_density(name))
+    ):
         return clause
     return [
         *clause[: kinds.index("~") + 1],

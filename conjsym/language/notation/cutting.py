@@ -32,7 +32,20 @@ def clauses_of(tokens: Sequence[Node], is_tex: bool) -> list[Clause]:
             clauses[-1] += run  # TeX takes no notice of a line's end
         else:
             clauses += _cut_at_commas(run)
-    return [_with_word_first(clause) for clause in map(_trimmed, clauses) if clause]
+    return [
+        _with_word_first(_without_squares(clause)) for clause in map(_trimmed, clauses) if clause
+    ]
+
+
+def _without_squares(clause: Clause) -> Clause:
+    """`known σ²` declares σ."""
+    if not {clause[0].text, clause[-1].text} & DECLARATIONS or _has_relation(clause):
+        return clause
+    return [
+        t
+        for t in clause
+        if t.kind not in ("^", "superscript") and [n.text for n in t.walk() if n.text] != ["2"]
+    ]
 
 
 def _with_word_first(clause: Clause) -> Clause:
@@ -98,6 +111,7 @@ def _with_words_as_signs(tokens: list[Node]) -> list[Node]:
     symbols -= {"and"}
     for before, token, after in around:
         is_operand = after.kind in {"*", "/", "^", *RELATIONS} or before.kind in _LEADING_ON
+        is_operand &= token.text not in INDEPENDENT or "~" not in (before.kind, after.kind)
         if is_operand or before.text in ("let", *DECLARATIONS):
             symbols.add(token.text)
     found = []
@@ -109,7 +123,7 @@ def _with_words_as_signs(tokens: list[Node]) -> list[Node]:
             found.append(token.made(token.text, text=token.text))
         elif token.text in CONJUNCTIONS - symbols and after.kind not in (",", ";"):
             found.append(token.made(";"))
-        elif token.text not in INDEPENDENT or not _says_independent(before, after):
+        elif token.text not in INDEPENDENT - symbols or not _says_independent(before, after):
             found.append(token)
     return found
 
@@ -139,7 +153,9 @@ def _cut_at_commas(run: Clause) -> Iterator[Clause]:
     clause = pieces[0]
     waiting: Clause = []
     for piece in pieces[1:]:
-        if _has_relation(piece) or (piece[1:] and is_declaration(_with_word_first(piece[1:]))):
+        if _has_relation(piece) or (
+            piece[1:] and is_declaration(_with_word_first(_without_squares(piece[1:]) or piece))
+        ):
             is_whole = (
                 _has_relation(clause) or is_declaration(clause or piece) or _is_density(clause)
             )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from conjsym.language.densities import find_density
 from conjsym.language.expressions import CONSTANTS, is_density_call
 from conjsym.language.notation.aliases import argument_count, in_our_words, is_square
 from conjsym.language.notation.spellings import GREEK
@@ -58,6 +59,15 @@ def _named(clause: Node, taken: Sequence[str]) -> Node:
     if count is None or len(given.parts) not in (count, count + 1):
         return clause
     has_data = len(given.parts) > count
+    if (
+        not has_data
+        and re.match("d[a-z]+$", name.text)
+        and _LIKE_DATA.fullmatch(given.parts[0].text)
+        and not find_density(name.text)
+    ):
+        raise call.fail(
+            f"R has a default for an argument that {name.text} lacks here", "Give every argument."
+        )
     unused = next(
         letter for letter in ("x", "y", "z", *(f"x{i}" for i in range(99))) if letter not in taken
     )
@@ -164,7 +174,14 @@ def _require_no_swap(
     are_parameters = all(
         (stem := re.sub(r"_?\d*$", "", each)) in _LIKE_PARAMETERS or is_greek(stem) for each in left
     )
-    if left and right and are_parameters and are_counts and (name == "L" or any(is_data)):
+    is_swapped = are_parameters and are_counts and (name == "L" or any(is_data))
+    is_swapped |= (
+        name == "L"
+        and head.parts[2].text != "|"
+        and all(is_data)
+        and not any(map(_LIKE_DATA.fullmatch, left))
+    )
+    if left and right and is_swapped:
         ours, theirs = ", ".join(right), ", ".join(left)
         readings = [f"L({theirs}; {ours})"] * (name == "L") + [f"{name}({ours}|{theirs})"]
         raise head.ask(

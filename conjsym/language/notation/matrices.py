@@ -8,6 +8,7 @@ from conjsym.language.densities import find_density
 from conjsym.language.expressions import is_density_call
 from conjsym.language.notation.aliases import factors_of
 from conjsym.language.notation.heads import names_in
+from conjsym.language.notation.plain import written
 from conjsym.language.syntax import Node
 
 _IDENTITY = re.compile(r"I(_\w)?")
@@ -48,13 +49,18 @@ def with_matrices(clauses: Sequence[Node]) -> list[Node]:
         mean, spread = call.parts[at].parts
         terms = tuple(map(product, mean.parts))
         mean = replace(mean, parts=terms) if mean.kind == "sum" else product(mean)
-        # Under our own names a lone I has always been a symbol.
-        is_symbol = spread.text == "I" and len(range(*call.parts[0].span)) == len(
-            call.parts[0].text
-        )
-        given = replace(
-            call.parts[at], parts=(mean, spread if is_symbol else spread.mapped(identity))
-        )
+        # Under our own names, a lone I has always been a symbol.
+        lone = spread.parts[1] if spread.kind == "keyword" else spread
+        is_ours = len(range(*call.parts[0].span)) == len(call.parts[0].text)
+        spread = spread if is_ours and lone.kind == "name" else spread.mapped(identity)
+        if (
+            spread.kind == "power"
+            and written(spread.parts[1]) == "-1"
+            and spread.parts[0].text not in numbers
+            and not is_ours
+        ):
+            spread = spread.call("inv", spread.parts[0])
+        given = replace(call.parts[at], parts=(mean, spread))
         return replace(call, parts=(*call.parts[:at], given, *call.parts[at + 1 :]))
 
     return [clause.mapped(arguments) for clause in clauses]

@@ -12,6 +12,7 @@ from conjsym.language.notation.plain import plain_form
 from conjsym.language.notation.symbols import Symbols
 from conjsym.language.notation.tokens import is_latex, tokens_of
 from conjsym.language.notation.trees import as_chains, tree_of
+from conjsym.language.notation.variances import with_positive_roots, with_variances
 from conjsym.language.syntax import Node
 
 
@@ -28,8 +29,10 @@ def parse(text: str) -> Reading:
     context = Context(symbols)
     trees = [tree_of(context.tagged(clause), text) for clause in symbols.clauses]
     clauses = [constants.as_definition(chain) for tree in trees for chain in as_chains(tree)]
-    clauses = with_plain_heads(constants.without_index_ranges(clauses))
+    clauses = with_plain_heads(with_variances(constants.without_index_ranges(clauses)))
     clauses = with_matrices(constants.with_values(constants.with_functions(clauses)))
+    if plain_form(clauses, text) != text:  # the plain form says all that it means
+        clauses = with_positive_roots(clauses)
     plain, doubt = plain_form(clauses, text), next(iter(context.doubts), None)
     if doubt and plain != text:
         raise doubt

@@ -17,14 +17,17 @@ def has_head(clause: Clause) -> bool:
     return kinds in (["NAME", "()", "="], ["NAME", "()", "propto"]) and clause[0].text not in LINKS
 
 
+def _is_bare_density(clause: Clause) -> bool:
+    return [token.kind for token in clause] == ["NAME", "()"]
+
+
 def _names(tokens: Sequence[Node]) -> Iterator[str]:
     """Those that stand as values: neither a function nor a keyword."""
-    for token, after in zip(tokens, [*tokens[1:], None], strict=False):
-        is_applied = (
-            find_function(token.text)
-            and after
-            and after.kind in ("NAME", "NUMBER", "{}", "[]", "frac", "|<", "^", "superscript")
-        )
+    kinds = [*(token.kind for token in tokens), "", "", ""]
+    for at, (token, after) in enumerate(zip(tokens, [*tokens[1:], None], strict=False)):
+        power = {"^": 2, "superscript": 1}.get(kinds[at + 1], 0)  # as in sin^2 x
+        operands = ("NAME", "NUMBER", "{}", "[]", "frac", "|<", *["()"] * bool(power))
+        is_applied = find_function(token.text) and kinds[at + 1 + power] in operands
         if token.kind == "NAME" and not is_applied and not (after and after.kind in ("()", "=")):
             yield token.text
         yield from _names(token.parts)
@@ -52,18 +55,43 @@ class Symbols:
                 self._alone.update(
                     t.text for a, t, b in sides if t.kind == "NAME" and {a, b} <= {",", *RELATIONS}
                 )
-        self._stated = {
-            name for c in clauses if any(t.kind == "~" for t in c) for name in _names(c)
-        }
-        self._first = heads[0] if heads else None
+        named = [c for c in clauses if any(t.kind == "~" for t in c) or _is_bare_density(c)]
+        self._stated = {name for clause in named for name in _names(clause)}
+        self._declared = {
+            t.text for c in clauses if is_declaration(c) for t in c[1:]
+        } - self._stated
+        is_first = bool(heads) and not (named and clauses.index(named[0]) < clauses.index(heads[0]))
+        self._first, self._named = heads[0] if is_first else None, named
         self.clauses = [self._with_names_apart(clause) for clause in clauses]
         self.used = {*self.listed, *CONSTANTS, *(name for c in self.clauses for name in _names(c))}
 
     def _with_names_apart(self, clause: Clause) -> Clause:
-        if self._first is None or is_declaration(clause) or any(t.kind == "~" for t in clause):
+        if clause in self._named:
+            return self._off_declared(clause)
+        if is_declaration(clause) or not (self._first or has_head(clause)):
             return clause
         start = 2 * has_head(clause)
         return clause[:start] + self._apart(clause[start:], not start or clause is self._first)
+
+    def _off_declared(self, tokens: Sequence[Node]) -> Clause:
+        """λt is a product where t is declared, and appears in no other way."""
+        found = []
+        for token in tokens:
+            name, start = token.text, token.span[0]
+            is_product = (
+                token.kind == "NAME"
+                and len(name) == 2
+                and name not in self.listed
+                and any(map(is_greek, name))
+                and self._declared & set(name)
+            )
+            letters = (Node("NAME", (start + i, start + i + 1), c) for i, c in enumerate(name))
+            found += (
+                letters
+                if is_product
+                else [Node(token.kind, token.span, name, (*self._off_declared(token.parts),))]
+            )
+        return found
 
     def _apart(self, tokens: Sequence[Node], is_closed: bool) -> Clause:
         """In a formula that `is_closed`, every symbol was listed. A prior's need not be."""
@@ -76,7 +104,7 @@ class Symbols:
             ways = []
             if token.kind == "NAME" and not is_whole and len(name) <= _LONGEST and following != "=":
                 ways = list(islice(self._ways(name, following), 2))
-            if len(ways) == 1 and (is_closed or any(is_greek(p) or p == "e" for p in ways[0])):
+            if len(ways) == 1 and (is_closed or ways[0][-1] == "e" or find_function(ways[0][-1])):
                 start = token.span[0]
                 for part in ways[0]:
                     found.append(

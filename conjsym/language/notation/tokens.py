@@ -17,7 +17,7 @@ from conjsym.language.syntax import Node
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿˣʸᵏᵃᵇᵗᶿ"
 _PATTERNS = {
-    "blank": r"[^\S\r\n]+|\#[^\r\n]*|[\ufeff\u200b$]|\\[][(),;:! ]|\\(?:left|right)\."
+    "blank": r"[^\S\r\n]+|(?:\#|//)[^\r\n]*|[\ufeff\u200b$]|\\[][(),;:! ]|\\(?:left|right)\."
     r"|\\(?:begin|end)\{(?!d?cases)[a-zA-Z*]+\}|\\(?:label|tag|hspace)\{[^{}]*\}"
     r"|\\(?:(?:left|right|middle)(?!\|)|[bB]igg?[lrm]?|\w+style|limits|nonumber|notag|rm|bf)"
     r"(?![a-zA-Z])",
