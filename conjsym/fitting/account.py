@@ -11,13 +11,11 @@ def what_was_read(amount: str, tally: Tally, options: Options) -> list[str]:
         lines.append(f"Passed over {counted(tally.lines_above, 'line')} above the header.")
     if tally.skipped or tally.blank:
         lines.append(f"Left out {tally.skipped} bad and {tally.blank} empty rows.")
-    return lines
+    return [*lines, *tally.doubts]
 
 
-def baselines(levels: dict[str, list[str]]) -> list[str]:
-    return [
-        f"{header} is a factor, measured from {first!r}." for header, (first, *_) in levels.items()
-    ]
+def baselines(firsts: dict[str, str]) -> list[str]:
+    return [f"{header} is a factor, measured from {first!r}." for header, first in firsts.items()]
 
 
 def counted(count: int, noun: str) -> str:

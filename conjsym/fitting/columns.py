@@ -22,7 +22,9 @@ class Columns:
         symbols: Sequence[Symbol],
         named: Mapping[str, Sequence[str]],
         covariates: Collection[Symbol] = (),
+        has_other_terms: bool = False,
     ) -> None:
+        self._has_other_terms = has_other_terms  # of the model, which may hold an intercept
         self._covariates, names = covariates, [symbol.name for symbol in symbols]
         if unknown := named.keys() - set(names):
             raise ValueError(
@@ -45,6 +47,7 @@ class Columns:
             )
         self.terms: dict[Symbol, list[Term]] = {}
         self.levels: dict[str, list[str]] = {}  # of each factor, by its header
+        self.baselines: dict[str, str] = {}
 
     def wanted(self, symbols: Collection[Symbol] | None = None) -> list[str]:
         """The headers that a table must have."""
@@ -77,16 +80,20 @@ class Columns:
             and rank_of(symbol) == 1
             and (factor or header in saved or table.holds_labels(header))
         ):
-            return [Term(header, header)]
+            return [Term(header, header, may_be_factor=is_covariate and rank_of(symbol) == 1)]
+        # With no intercept the first factor keeps every level, as in R.
+        is_whole = not (self._has_other_terms or self.levels or _INTERCEPT in self.headers[symbol])
         levels = self.levels[header] = list(saved.get(header) or table.labels(header))
         if len(levels) > _MOST_LEVELS:
             raise ValueError(
                 f"column {header!r} is text with {len(levels)} values, and a factor's limit "
                 f"is {_MOST_LEVELS}"
             )
+        if not is_whole and levels:
+            self.baselines[header] = levels[0]
         return [
             Term(f"{header}={one}", header, {level: int(level == one) for level in levels})
-            for one in levels[1:]
+            for one in levels[0 if is_whole else 1 :]
         ]
 
     def of(self, symbols: Collection[Symbol]) -> list[Term]:

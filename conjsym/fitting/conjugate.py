@@ -1,9 +1,11 @@
 """The fit of a model that has sufficient statistics."""
 
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +22,7 @@ from conjsym.fitting.columns import Columns
 from conjsym.fitting.names import held_values, keywords
 from conjsym.fitting.options import Options
 from conjsym.fitting.origin import IMPROPER_BASES, Origin
-from conjsym.fitting.reading.keys import Key, as_whole_number, in_order, lookalikes
+from conjsym.fitting.reading.keys import Key, as_known, in_order, lookalikes
 from conjsym.fitting.reading.table import Table, Tally, Term
 from conjsym.fitting.reduced import Reduced
 from conjsym.fitting.result import Fit
@@ -77,6 +79,10 @@ class ConjugateFit(Fit):
             columns.terms[symbol] = [
                 replace(term, of_labels={t: i for i, t in enumerate(self._labels)})
             ]
+        if self._labels and not (labelled or self._model.has_arrays):  # such as lost and won
+            [term] = columns.terms[self._model.data[0]]
+            codes = {label: code for code, label in enumerate(self._labels)}
+            columns.terms[self._model.data[0]] = [replace(term, of_labels=codes)]
         self._require_same_columns()
         weights = [Term("", options.weights)] if options.weights else []
         table.take([*columns.of(self._model.columns), *weights], options.by)
@@ -118,7 +124,12 @@ class ConjugateFit(Fit):
 
     def _update(self, reduced: Reduced, keys: Sequence[Key]) -> None:
         start, options = self._origin.start, self._options
-        keys, matches = _as_saved(keys, [*start.keys, *start.pending])
+        read, keys = keys, as_known(keys, [*start.keys, *start.pending])
+        matches = [
+            f"The key {','.join(new)} is the saved {','.join(old)}."
+            for new, old in zip(read, keys, strict=True)
+            if new != old
+        ][:1]
         self._rows = reduced.rows_by_key(keys)
         if start.base == "empirical":
             start.prior = posteriors.pooled_prior(start, reduced.statistics)
@@ -152,7 +163,7 @@ class ConjugateFit(Fit):
             amount += f": {total - reduced.censored} failures, {reduced.censored} censored"
         self.account = [
             *what_was_read(amount, self._tally, options),
-            *baselines(self._columns.levels),
+            *baselines(self._columns.baselines),
             *matches,
         ]
         for texts in (*zip(*found.keys, *found.improper, strict=True), self._labels):
@@ -230,7 +241,7 @@ class ConjugateFit(Fit):
                 columns.settle(table, self._layout["levels"])
             table.take(columns.of(symbols), by)
             rows = table.whole()
-        keys = _as_saved(rows.keys, self.keys)[0]
+        keys = table.as_known(self.keys)
         places, batch = places_among(keys, self.keys), self._groups.after
         if len(new := np.flatnonzero(places < 0)):
             prior = self._origin.start.prior
@@ -239,6 +250,18 @@ class ConjugateFit(Fit):
                 raise ValueError(
                     f"{place}: the group {','.join(keys[new[0]])} has no proper posterior or prior"
                 )
+            alike = [lookalikes(part) for part in zip(*self.keys, *keys, strict=True)]
+            warnings.warn(
+                " ".join(
+                    [
+                        f"{counted(len(new), 'group')} of {len(keys)}, such as "
+                        f"{','.join(keys[new[0]])}, had no rows: the forecast there is the "
+                        f"prior's.",
+                        *chain(*alike),
+                    ]
+                ),
+                stacklevel=5,
+            )
             places[new], batch = (
                 len(self.keys) + np.arange(len(new)),
                 batch_of(batch, *[prior] * len(new)),
@@ -314,17 +337,3 @@ def _categories(seen: Sequence[str], given: Sequence[str], count: int) -> list[s
             "them all, in the prior's order, with --labels"
         )
     return labels
-
-
-def _as_saved(keys: Sequence[Key], old: Sequence[Key]) -> tuple[list[Key], list[str]]:
-    """A key such as 1.0 is the saved 1, or the other way round, unless either side has both."""
-    mine, theirs = set(keys), set(old)
-    twins = {tuple(map(as_whole_number, key)): key for key in theirs - mine}
-    found = [
-        k if k in theirs or not twins else twins.pop(tuple(map(as_whole_number, k)), k)
-        for k in keys
-    ]
-    changed = [(new, was) for new, was in zip(keys, found, strict=True) if new != was]
-    return found, [
-        f"The key {','.join(new)} is the saved {','.join(was)}." for new, was in changed[:1]
-    ]

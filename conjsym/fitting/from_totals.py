@@ -61,6 +61,10 @@ def of_table(
         values[field.name] = np.where(
             is_none, np.inf * (-1) ** extreme.greatest, values[field.name]
         )
+    for name in totals.used:  # a line of no rows has no mean
+        values[name] = np.where(
+            np.isnan(values[name].T) & (rows.numbers[:, 0] == 0), 0, values[name].T
+        ).T
 
     def statistics(lines: Any) -> Any:
         some = {name: column[lines] for name, column in values.items()}

@@ -1,7 +1,7 @@
 """The fit of a model that keeps its rows."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,8 @@ from conjsym.fitting import forecasting, tables
 from conjsym.fitting.account import baselines, counted, what_was_read
 from conjsym.fitting.options import Options
 from conjsym.fitting.plates import Plates
-from conjsym.fitting.reading.keys import Key, lookalikes
+from conjsym.fitting.reading.cells import is_text
+from conjsym.fitting.reading.keys import Key, as_known, lookalikes
 from conjsym.fitting.reading.table import Rows
 from conjsym.fitting.result import Fit
 from conjsym.language.network import Variable
@@ -51,7 +52,7 @@ class HierarchicalFit(Fit):
             counted(self._count, "row") + "".join(groups), table.tally, options
         )
         self.account += [line for labels in plates.labels.values() for line in lookalikes(labels)]
-        self.account += [*baselines(plates.read.levels), self.posterior.method]
+        self.account += [*baselines(plates.read.baselines), self.posterior.method]
 
     def _posterior(self, values: dict[str, Any], rows: Rows) -> Any:
         scope, plates, known = self._scope, self._plates, self._options.values
@@ -162,10 +163,13 @@ class HierarchicalFit(Fit):
         codes = [
             {label: i for i, label in enumerate(plates.labels[plate])} for _, plate in axes.values()
         ]
-        numbers, keys = (
-            plates.read.split(rows.numbers, symbols),
-            [rows.keys[g] for g in rows.groups.tolist()],
-        )
+        spellings = [
+            _as_known([key[i] for key in rows.keys], known, not is_text(table.type_of(header)))
+            for i, (header, known) in enumerate(zip(axes, codes, strict=True))
+        ]
+        spelt = [tuple(s[part] for s, part in zip(spellings, k, strict=True)) for k in rows.keys]
+        numbers = plates.read.split(rows.numbers, symbols)
+        keys = [spelt[g] for g in rows.groups.tolist()]
         given, new = [], set()
         for row, key in enumerate(keys):
             given.append({symbol.name: values[row] for symbol, values in numbers.items()})
@@ -207,6 +211,12 @@ class HierarchicalFit(Fit):
 
         labels = {self._scope.python(plate): each for plate, each in self._plates.labels.items()}
         return super().plot(name) if name else shrinkage(self.posterior, labels=labels)
+
+
+def _as_known(labels: Iterable[str], known: Iterable[str], are_numbers: bool) -> dict[str, str]:
+    keys: list[Key] = [(label,) for label in dict.fromkeys(labels)]
+    found = as_known(keys, zip(known), are_numbers)
+    return {key[0]: same[0] for key, same in zip(keys, found, strict=True)}
 
 
 def _refuse_other_options(options: Options) -> None:

@@ -32,7 +32,9 @@ class Plates:
         named = {name: each for name, each in options.columns.items() if name != self.of_rows}
         self.numbers = [v for v in self.columns if not _axis_of(v)]
         covariates = [v.symbol for v in self.numbers if v.role == "given"]
-        self.read = Columns([v.symbol for v in self.columns], named, covariates)
+        self.read = Columns(
+            [v.symbol for v in self.columns], named, covariates, has_other_terms=True
+        )
         self.names_of_rows = ",".join(options.columns.get(self.of_rows, ()))
         self.labels: dict[str, list[str]] = {}  # by plate, or by the size of a vector of shares
 
@@ -67,6 +69,8 @@ class Plates:
             found[variable.name] = column
         if self.names_of_rows:
             self.labels[self.of_rows] = [texts[self.names_of_rows][g] for g in rows.groups.tolist()]
+        elif table.tally.skipped:
+            self.labels[self.of_rows] = [*map(str, rows.positions())]
         return found, rows
 
     def _codes(self, variable: Variable, texts: dict[str, Any], present: Any, rows: Rows) -> Any:

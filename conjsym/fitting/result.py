@@ -7,16 +7,14 @@ from functools import wraps
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-import numpy as np
-
 from conjsym.derivation import Derivation
 from conjsym.errors import FitError
 from conjsym.files import write_atomically
 from conjsym.fitting import comparing, tables
 from conjsym.fitting.options import Options
 from conjsym.fitting.reading.database import connect
-from conjsym.fitting.reading.keys import Key
-from conjsym.fitting.reading.table import Table
+from conjsym.fitting.reading.keys import Key, as_known
+from conjsym.fitting.reading.table import SKIP_ADVICE, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -99,7 +97,8 @@ class Fit:
     def summary(self, level: float | None = None) -> Any:
         """A frame: the keys, parameter, mean, sd, low and high."""
         columns = tables.long_table(self._summaries(level or self._options.level))
-        kept = [*self._options.by, "parameter", "mean", "sd", "low", "high"]
+        by = self._options.by
+        kept = [*by, *(n + "_" * (n in by) for n in ("parameter", "mean", "sd", "low", "high"))]
         return self._frame({name: columns[name] for name in kept}, self._backend)
 
     @in_keywords
@@ -130,12 +129,22 @@ class Fit:
     @in_keywords
     def forecast(self, data: Any, level: float | None = None) -> Any:
         """A frame with a line for each row of these data: its keys, mean, sd, low and high."""
-        return self._frame(*self._forecast(data, level or self._options.level, total=False))
+        found = self._of_rows(data, level, total=False)
+        if hasattr(found, "reindex") and hasattr(data, "reindex"):  # pandas assigns by index
+            found.index = data.index
+        return found
 
     @in_keywords
     def forecast_total(self, data: Any, level: float | None = None) -> Any:
         """The same for the sum over all these rows, which share their unknown parameters."""
-        return self._frame(*self._forecast(data, level or self._options.level, total=True))
+        return self._of_rows(data, level, total=True)
+
+    def _of_rows(self, data: Any, level: float | None, total: bool) -> Any:
+        try:
+            return self._frame(*self._forecast(data, level or self._options.level, total))
+        except ValueError as error:
+            error.args = (str(error).replace(SKIP_ADVICE, "Each row needs its values."),)
+            raise
 
     def _frame(self, columns: tables.Columns, backend: Any) -> Any:
         import narwhals as nw
@@ -199,9 +208,8 @@ def _place_of(baseline: Any, keys: Sequence[Key]) -> int:
     parts = baseline if isinstance(baseline, list | tuple) else [baseline]
     if len(parts) < len(keys[0]):
         parts = str(baseline).split(",")
-    texts = [str(p).lower() if isinstance(p, bool | np.bool_) else str(p).strip() for p in parts]
-    for key in (tuple(texts), tuple(text.removesuffix(".0") for text in texts)):
-        if key in keys:
-            return keys.index(key)
+    [key] = as_known([tuple(str(part).strip() for part in parts)], keys)
+    if key in keys:
+        return keys.index(key)
     listed = ", ".join(",".join(key) for key in keys[:20])
     raise ValueError(f"--baseline {baseline} is not among the groups: {listed}")

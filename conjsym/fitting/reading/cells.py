@@ -21,6 +21,10 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
+def is_amount(cell: str) -> bool:
+    return is_number(cell.strip("%$€£¥ "))
+
+
 def is_word(cell: str) -> bool:
     return cell.lower() in _WORDS | _LETTERS
 

@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 Key = tuple[str, ...]
 _DECIMAL = re.compile(r"-?[0-9]{1,18}(\.[0-9]+)?")
+_ADDED = re.compile(r"^(?:(-?\d+)\.0|(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(?:\.0+)?)$")
 
 
 def in_order(keys: Iterable[Key]) -> list[Key]:
@@ -19,20 +20,39 @@ def in_order(keys: Iterable[Key]) -> list[Key]:
     return listed
 
 
-def as_whole_number(text: str) -> str:
-    """1.0 is how 1 comes out of a column that has had a missing value."""
-    return re.sub(r"^(-?\d+)\.0$", r"\1", text)
+def plain(key: Key) -> Key:
+    """Less what a program adds when it writes a value: 1.0, True, or a date's midnight."""
+    return tuple(
+        text.lower() if text.lower() in ("true", "false") else _ADDED.sub(_without_it, text)
+        for text in key
+    )
+
+
+def _without_it(found: re.Match[str]) -> str:
+    return found[1] or f"{found[2]} {found[3]}".removesuffix(" 00:00:00")
+
+
+def as_known(keys: Sequence[Key], known: Iterable[Key], are_numbers: bool = False) -> list[Key]:
+    """Each as it is spelt among the known, unless either side has both spellings.
+
+    A column of numbers has also lost its leading zeros.
+    """
+
+    def bare(key: Key) -> Key:
+        return tuple(t.lstrip("0") if are_numbers and t.isdigit() else t for t in plain(key))
+
+    theirs = set(known)
+    if theirs.issuperset(keys):
+        return list(keys)
+    twins = {bare(key): key for key in sorted(theirs.difference(keys))}
+    return [k if k in theirs or not twins else twins.pop(bare(k), k) for k in keys]
 
 
 def lookalikes(texts: Iterable[str]) -> list[str]:
     """Of the first two that differ only in case, in Unicode's spelling, or by a last `.0`."""
     seen: dict[str, str] = {}
     for text in texts:
-        plain = (
-            as_whole_number(text)
-            if text.endswith(".0")
-            else unicodedata.normalize("NFKC", text).casefold()
-        )
-        if (first := seen.setdefault(plain, text)) != text:
+        folded = _ADDED.sub(_without_it, unicodedata.normalize("NFKC", text)).casefold()
+        if (first := seen.setdefault(folded, text)) != text:
             return [f"{first!a} and {text!a} look alike, but are kept apart."]
     return []

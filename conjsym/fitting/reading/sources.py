@@ -31,14 +31,36 @@ def sources_of(
             yield from (_file(database, str(file), wanted, layout) for file in files)
 
 
+def doubts_of(sources: Sequence[Source]) -> Iterator[str]:
+    """What is read as it stands, though it may be a slip."""
+    seen = set()
+    for source in (source for source in sources if not source.backend):
+        if (path := os.path.realpath(source.name).removesuffix(".gz")) in seen:
+            yield f"{source.name} seems to be given twice, and counts twice."
+        seen.add(path)
+        width = len(source.headers) - 1
+        if (
+            source.delimiter
+            and width
+            and any(
+                line.count(source.delimiter) == width
+                for row in source.first_rows
+                for cell in row
+                for line in cell.split("\n")[1:]
+            )
+        ):
+            yield f"In {source.name}, lines that look like rows are inside quotes, and so one cell."
+
+
 def _files_in(folder: Path) -> list[Path]:
-    """Less the hidden ones, and the markers that Spark and its kin leave."""
+    """Less the hidden ones, and the markers and empty parts that Spark and its kin leave."""
     if (folder / "_delta_log").exists() or any(folder.glob("metadata/*.metadata.json")):
         raise ValueError(
             f"{folder} is a table whose files hold its old versions too: read it into a frame"
         )
     inside = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     files = [folder / path for path in inside if not any(part[0] in "._" for part in path.parts)]
+    files = [f for f in files if not f.name.startswith("part-") or f.stat().st_size]
     if not files:
         raise ValueError(f"the folder {folder} has no files")
     return files

@@ -1,7 +1,7 @@
 """The rows of some sources, as numbers and keys."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +10,13 @@ import numpy as np
 from conjsym.fitting.reading import cells
 from conjsym.fitting.reading.database import Database, literal
 from conjsym.fitting.reading.decimal_marks import require_clear_marks
-from conjsym.fitting.reading.keys import Key, in_order
+from conjsym.fitting.reading.keys import Key, as_known, in_order, plain
 from conjsym.fitting.reading.source import Layout, Source
-from conjsym.fitting.reading.sources import sources_of
+from conjsym.fitting.reading.sources import doubts_of, sources_of
 from conjsym.fitting.reading.sum_rows import without_sums
 
 _CHUNK = 1 << 20  # cells
-_SKIP_ADVICE = "--skip-bad leaves such rows out."
+SKIP_ADVICE = "--skip-bad leaves such rows out."
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Term:
     header: str = ""
     of_labels: Mapping[str, float] | None = None
     may_be_empty: bool = False
+    may_be_factor: bool = False
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Tally:
     skipped: int = 0
     blank: int = 0
     lines_above: int = 0  # the headers
+    doubts: Sequence[str] = ()
 
 
 class Table:
@@ -61,8 +63,12 @@ class Table:
     ) -> None:
         self.database, self._layout, self.skip_bad = database, layout, skip_bad
         self.sources = [s for each in data for s in sources_of(database, each, wanted, layout)]
-        self.tally = Tally(lines_above=sum(source.lines_above for source in self.sources))
+        self.tally = Tally(
+            lines_above=sum(source.lines_above for source in self.sources),
+            doubts=[*doubts_of(self.sources)],
+        )
         self.keys: dict[Key, int] = {}  # in the order in which they were met
+        self._first_met: dict[Key, tuple[Key, str]] = {}
         self._spellings: dict[tuple[str, str], dict[str, str]] = {}
 
     def has(self, header: str) -> bool:
@@ -79,7 +85,7 @@ class Table:
             return "dictionary" in str(kind)
         are_whole = kind is not None and all(map(str.isdigit, sample))
         return bool(sample) and (
-            are_whole or not (any(map(cells.is_number, sample)) or all(map(cells.is_word, sample)))
+            are_whole or not (any(map(cells.is_amount, sample)) or all(map(cells.is_word, sample)))
         )
 
     def labels(self, header: str) -> list[str]:
@@ -98,12 +104,12 @@ class Table:
 
     def take(self, terms: Sequence[Term], by: Sequence[str]) -> None:
         self.terms, self.by, layout = terms, by, self._layout
-        plain = list(dict.fromkeys(t.header for t in terms if t.header and t.of_labels is None))
+        read = list(dict.fromkeys(t.header for t in terms if t.header and t.of_labels is None))
         for i, source in enumerate(self.sources):
             if not layout.decimal:
-                require_clear_marks(self.database, source, plain)
+                require_clear_marks(self.database, source, read)
             if not layout.keep_totals:
-                numbers = {h: cells.as_number(source, h, layout.decimal) for h in plain}
+                numbers = {h: cells.as_number(source, h, layout.decimal) for h in read}
                 self.sources[i], count = without_sums(self.database, source, numbers, self.skip_bad)
                 self.tally.skipped += count
 
@@ -128,8 +134,8 @@ class Table:
         listed = ", ".join([*(f"{sql} AS {name}" for name, sql in (keys | numbers).items()), *seen])
         is_unread = f"COALESCE({', '.join(read) or 'NULL'}) IS NULL"
         blank = f"CASE WHEN {is_unread} THEN {cells.all_empty(seen) or 'false'} ELSE false END"
-        rows = f"SELECT {listed} FROM {source.relation}"
-        return f"SELECT {', '.join([*keys, *names])}, {blank} AS blank FROM ({rows})"
+        rows = f"SELECT {listed or 1} FROM {source.relation}"
+        return f"SELECT {', '.join([*keys, *names, blank])} AS blank FROM ({rows})"
 
     def groups(self, source: Source, keys: Sequence[Sequence[str | None]]) -> Any:
         """The places in `keys` of some cells of the columns `by`, a list for each."""
@@ -137,10 +143,22 @@ class Table:
             map(source.namer(h, self._layout), cells)
             for h, cells in zip(self.by, keys, strict=True)
         )
-        found = zip(*names, strict=True) if keys else [()]
+        found: Iterable[Key] = zip(*names, strict=True) if keys else [()]
+        if len(self.sources) > 1:
+            found = [key if key in self.keys else self._as_met(key, source) for key in found]
         return np.array(
             [self.keys.setdefault(k, len(self.keys)) if all(k) else -1 for k in found], int
         )
+
+    def _as_met(self, key: Key, source: Source) -> Key:
+        """Files of different kinds spell one value differently."""
+        first, name = self._first_met.setdefault(plain(key), (key, source.relation))
+        return key if name == source.relation else first
+
+    def as_known(self, known: Iterable[Key]) -> list[Key]:
+        """Its keys, spelt as an earlier table had them."""
+        are_numbers = not all(cells.is_text(self.type_of(header)) for header in self.by)
+        return as_known(list(self.keys), known, are_numbers)
 
     def chunks(self, names: Sequence[str] = (), test: str = "true") -> Iterator[Chunk]:
         """`test` is SQL that tells a good row, from the terms under these names."""
@@ -226,11 +244,11 @@ class Table:
         named = [*self.by, *(term.header for term in lacking if term.of_labels is not None)]
         for header, cell in cell_of.items():
             if not cell.strip():
-                return f"{place}: column {header!r} is missing its value. {_SKIP_ADVICE}"
+                return f"{place}: column {header!r} is missing its value. {SKIP_ADVICE}"
             if header in named and not source.namer(header, self._layout)(cell):
                 return (
                     f"{place}: column {header!r} has {cell!r}, which marks a missing value. "
-                    f"{_SKIP_ADVICE} If it is a name, give --missing ''."
+                    f"{SKIP_ADVICE} If it is a name, give --missing ''."
                 )
         for term in lacking:
             cell = cell_of[term.header]
@@ -239,13 +257,14 @@ class Table:
             else:
                 hint = " Say which mark is the decimal one with --decimal , or --decimal ."
                 fault = "is not a number it can take." + hint * ("," in cell)
-            return f"{place}: column {term.header!r} has {cell!r}, which {fault} {_SKIP_ADVICE}"
+                fault += f" If it is a label, write factor({term.header})." * term.may_be_factor
+            return f"{place}: column {term.header!r} has {cell!r}, which {fault} {SKIP_ADVICE}"
         values = ", ".join(
             f"column {h!r} has {c!r}" for h, c in cell_of.items() if h not in self.by
         )
         fault = refusal.partition(", but")[0]
         fault = f"which{fault[5:]}" if fault.startswith("row 0 ") else f"and {fault}"
-        return f"{place}: {values}, {fault}; {_SKIP_ADVICE}"
+        return f"{place}: {values}, {fault}; {SKIP_ADVICE}"
 
 
 @dataclass
@@ -254,6 +273,10 @@ class Rows:
     groups: Any
     numbers: Any
     _origins: list[tuple[Source, range, Any]]
+
+    def positions(self) -> Any:
+        """Of the good rows among all."""
+        return np.flatnonzero(np.concatenate([is_good for _, _, is_good in self._origins]))
 
     def place(self, row: int) -> str:
         """In words."""

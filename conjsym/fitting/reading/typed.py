@@ -1,5 +1,6 @@
 """Frames, and files whose cells have types."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -43,6 +44,10 @@ def frame(database: Database, native: Any, wanted: Sequence[str]) -> Source:
     if index is not None and (any(index.names) or index.dtype.kind == "O"):
         with suppress(ValueError):  # unless it repeats a column
             whole = nw.from_native(whole.to_native().reset_index())
+    if index is not None:  # DuckDB has no type for pandas's periods and bins
+        native = whole.to_native()
+        ranges = [c for c, t in native.dtypes.items() if re.search("interval|period", repr(t))]
+        whole = nw.from_native(native.astype(dict.fromkeys(ranges, "string"))) if ranges else whole
     names, kinds = [*map(str, whole.columns)], list(whole.schema.values())
     kept = [
         i
