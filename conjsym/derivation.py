@@ -69,41 +69,67 @@ class Derivation(Findings):
     def document(
         self,
         steps: bool = False,
-        prior: Mapping[str, Any] | None = None,
+        prior: Mapping[str, Any] | str | None = None,
         data: Mapping[str, Any] | None = None,
         notation: Mapping[str, str] | None = None,
+        *,
+        brief: bool = False,
+        totals: Mapping[str, Any] | None = None,
+        base: str = "",
+        questions: bool = False,
     ) -> Document:
         """The report before it is put in a format."""
-        if not (steps or prior or data):
+        base, prior = (prior, {}) if isinstance(prior, str) else (base, prior or {})
+        is_exercise = bool(prior or data or totals or questions)
+        brief = brief and self.prior is not None and not self.prior.degroot.divergent
+        if base == "flat" and self.model and not is_exercise:
+            names = ", ".join(map(str, self.model.written.parameters))
+            flat = derive(with_base(self, base).plain, clauses=f"p({names}) propto 1")
+            return flat.document(steps, notation=notation, brief=brief)
+        if base not in ("", "flat"):
+            options = {"brief": brief, "totals": totals, "questions": questions}
+            return with_base(self, base).document(steps, prior, data, notation, **options)  # type: ignore[arg-type]
+        if not (steps or brief or is_exercise):
             return summary_of(self._in_plain_sums, notation)
         from conjsym.report.steps import steps_of  # a summary need not wait for these
+
+        if not is_exercise:
+            return steps_of(self._in_plain_sums, notation, brief=brief)
+        if self.prior is None:
+            raise ValueError(
+                f"an exercise needs a sufficient statistic, and the verdict is {self.verdict}"
+            )
+        if data and totals:
+            raise ValueError("an exercise has data or totals, not both")
         from conjsym.report.steps.exercise import Exercise
 
-        if not (prior or data):
-            return steps_of(self._in_plain_sums, notation)
-        if self.prior is None:
-            raise ValueError(f"an exercise needs a prior, and the verdict is {self.verdict}")
         # An exercise is worked in numbers, so a regression goes coefficient by coefficient.
-        scalar = coefficient_by_coefficient(self.prior)
-        worked = self if scalar is self.prior else replace(self, prior=scalar)
-        return steps_of(worked, notation, Exercise(worked.load(), prior or {}, data or {}))
+        is_stacked = "loc" in prior and self.prior.model.stacks
+        scalar = self.prior if is_stacked else coefficient_by_coefficient(self.prior)
+        worked = (
+            with_base(self, base)
+            if scalar is self.prior
+            else replace(with_base(self, base), prior=scalar)
+        )
+        exercise = Exercise(
+            worked.load(),
+            lambda **wanted: worked.choose.from_moments(**wanted),
+            prior,
+            data or {},
+            totals or {},
+            bool(base),
+            not questions,
+        )
+        return steps_of(worked, notation, exercise, brief)
 
-    def report(
-        self,
-        format: str = "text",
-        *,
-        steps: bool = False,
-        prior: Mapping[str, Any] | None = None,
-        data: Mapping[str, Any] | None = None,
-        notation: Mapping[str, str] | None = None,
-        colour: bool = False,
-    ) -> str:
-        """The summary, or with `steps` the worked derivation.
+    def report(self, format: str = "text", *, colour: bool = False, **options: Any) -> str:
+        """The summary; with `brief` the direct argument; or with `steps` the worked derivation.
 
-        The format is text, markdown, latex, fragment (LaTeX with no preamble) or html. `prior`
-        and `data` hold an exercise's numbers by name, and `notation` renames our symbols.
+        The format is text, markdown, latex, fragment (LaTeX with no preamble) or html. `prior`,
+        and `data` or `totals`, hold an exercise's numbers by name. `base` is flat, natural or
+        jeffreys, `questions` leaves out the solution, and `notation` renames our symbols.
         """
-        document = self.document(steps, prior, data, notation)
+        document = self.document(**options)
         if format == "text":
             return plain.render(document, colour)
         from conjsym.report.formats import templated  # plain text need not wait for TeX
@@ -211,6 +237,23 @@ def derive(
         raise fault from None
     except EmptyRegion:
         raise SpecError("the conditions leave no possible value") from None
+
+
+def with_base(derivation: Derivation, base: str) -> Derivation:
+    """The same model under a base measure, if one is named."""
+    model = derivation.model
+    if base not in ("", "flat", "natural", "jeffreys"):
+        raise ValueError(f"there is no prior {base!r}: give NAME=VALUE, flat, natural or jeffreys")
+    if base and model and model.priors:
+        raise ValueError(f"the model has its own prior, so it cannot take --prior {base}")
+    if base in ("", "flat") or not model:
+        return derivation
+    based = derive(
+        derivation.plain, clauses=f"{', '.join(map(str, model.written.parameters))} ~ {base}"
+    )
+    if based.prior is None:
+        raise ValueError(f"--prior {base} could not be derived for this model. {based.reason}")
+    return based
 
 
 def _by_statistics(reading: Reading, spec: str) -> tuple[Derivation, FactorGraph | None]:

@@ -18,11 +18,9 @@ from conjsym import pictures
 from conjsym.derivation import Derivation
 from conjsym.report.document import Inline
 from conjsym.report.formats.templated import inline_markdown
-from conjsym.report.notation.laws import in_words, law
+from conjsym.report.notation.laws import in_words, law, textbook_law
 from conjsym.report.notation.prior import PriorNotation
 from conjsym.report.own_prior import base_call
-from conjsym.report.steps.prior import textbook_law
-from conjsym.report.summary import index_update
 from conjsym.report.tidy import tidied
 
 HERE = Path(__file__).parent
@@ -35,11 +33,12 @@ Each page has a model, its worked derivation and a link to its generated module.
 `python gallery/build.py` writes them all from [entries.py](entries.py).
 [tour.ipynb](tour.ipynb) is a notebook to start from.
 
-![The steps of a derivation, and what each rests on](pictures/steps.png)
+[![A scale, from censored lifetimes](pictures/censored_weibull.png)](pages/censored_weibull.md)
+[![A normal's mean and spread, apart and together](pictures/normal.png)](pages/normal.md)
 
-In the tables, a prior with no name is DeGroot's: the likelihood of imagined rows, normalized.
-Where the model gives its own prior, q is that prior's density, and the Prior column is the law
-after n rows.
+In the tables, a prior with no name is DeGroot's: the likelihood of imagined observations,
+normalized. Where the model gives its own prior, q is that prior's density, and the Prior column
+is the law after n observations.
 """
 
 
@@ -58,12 +57,10 @@ def page(entry: Entry) -> str:
     parts = [f"# {entry.title}", links, entry.note, graph, working.rstrip()]
     if entry.rows:
         known = "".join(f", with `{name} = {value}`" for name, value in entry.known.items())
-        first = (
-            f" The first {entry.imagined} are the prior's imagined rows, and the rest update it."
-        )
+        first = f" The first {entry.imagined} are the prior's imagined ones. The rest update it."
         parts += [
             "## In pictures",
-            f"The rows are made up{known}." + first * bool(entry.imagined),
+            f"The observations are made up{known}." + first * bool(entry.imagined),
             f"![The prior, the posterior and the predictive](../pictures/{entry.name}.png)",
         ]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -91,15 +88,15 @@ def cells(derivation: Derivation) -> list[str]:
         and derivation.prior.chain.is_named
     ):
         laws = (law(link, notation.imagined) for link in derivation.prior.degroot.links)
-        return [statistics, listed(laws), listed([index_update(notation)])]
+        return [statistics, listed(laws), listed([notation.index_update()])]
     if not derivation.prior.textbook:
         base = [base_call(notation, own) for own in derivation.model.priors]
         kernel = inline_markdown(
             document, "proportional to ", tidied(math.prod(base, start=notation.kernel))
         )
-        return [statistics, kernel, listed([index_update(notation)])]
+        return [statistics, kernel, listed([notation.index_update()])]
     links = derivation.prior.chain.links
-    laws = (textbook_law(link, notation, notation.fields) for link in links)
+    laws = (textbook_law(link, notation.prior, notation.unprimed) for link in links)
     where = notation.centred_by_rows() if derivation.model.has_arrays else []
     return [statistics, listed(laws), listed([*notation.updates(), *where])]
 
@@ -132,6 +129,7 @@ def index() -> str:
             first = f"[{entry.title}](pages/{entry.name}.md)<br>`{spec}`"
             row = (cell.replace("|", r"\|") for cell in [first, *cells(derived(entry.spec))])
             lines.append(f"| {' | '.join(row)} |")
+    lines.append("\n![The steps of a derivation, and what each rests on](pictures/steps.png)")
     return "\n".join(lines) + "\n"
 
 

@@ -335,7 +335,7 @@ class Blackboard:
             # In the prior's own symbols, the real rows are the only ones.
             start = self.with_rows(self.scope, []) if self._own_symbols else self.scope
             return np.log(self._joint(arguments[0], start) / self._joint(sp.S.One, start) + 0j)
-        if arguments[0].name == "rows":
+        if arguments[0].name == "data":
             return np.log(self._joint(sp.S.One, self.scope)) - self.log(
                 self.calls[self.K][0], scope
             )

@@ -36,7 +36,7 @@ _FUNCTIONS = {
 }
 _FUNCTIONS |= {"Times": _FUNCTIONS["Mul"], "InOrder": _FUNCTIONS["Add"]}
 _LAWS = {
-    "Normal": stats.norm,
+    "Normal": lambda mean, sd: stats.norm(mean, sd),
     "Gamma": lambda shape, rate: stats.gamma(shape, scale=1 / rate),
     "InverseGamma": lambda shape, scale: stats.invgamma(shape, scale=scale),
     "Beta": stats.beta,

@@ -16,6 +16,8 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
+import conjsym
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -90,6 +92,13 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert not [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme]
+
+
+def test_the_readme_typesets_lines_of_a_derivation():
+    blocks = BLOCK.findall(PAGES[0].read_text(encoding="utf-8"))
+    [shown] = [block for _, language, block in blocks if language == "math"]
+    page = conjsym.derive("poisson(x|lam)").report("markdown", brief=True)
+    assert [line for line in shown.splitlines() if line.removesuffix(r" \\") not in page] == []
 
 
 def test_the_horse_kicks_agree_with_scipy(folder):

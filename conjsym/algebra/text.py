@@ -145,7 +145,7 @@ class TextPrinter(StrPrinter):
     def _print_Function(self, expr: Expr) -> str:
         arguments = expr.args
         if isinstance(expr, fn.Bracket):
-            return f"[{condition_text(expr)}]"
+            return f"[{condition_text(expr, type(self))}]"
         if (whole := factorial_of(expr)) is not None:
             return self.parenthesize(whole, PRECEDENCE["Func"], strict=True) + "!"
         if isinstance(expr, fn.LogGamma) and factorial_of(fn.Gamma(*arguments)) is not None:
@@ -178,7 +178,7 @@ def text(expression: Expr) -> str:
     return TextPrinter().doprint(expression)
 
 
-def condition_text(bracket: Expr) -> str:
+def condition_text(bracket: Expr, printer: type[TextPrinter] = TextPrinter) -> str:
     if bracket.is_number:
         return "nothing" if bracket else "the impossible"
     left, operator, right = sides(bracket)
@@ -192,7 +192,7 @@ def condition_text(bracket: Expr) -> str:
             if arrays.rank_of(inside) == 2
             else f"{text(inside)} {operator} {right} in every entry"
         )
-    return f"{text(left)} {operator} {text(right)}"
+    return f"{printer().doprint(left)} {operator} {printer().doprint(right)}"
 
 
 def domain_text(symbol: Expr, domain: Domain) -> str:

@@ -73,13 +73,22 @@ def add_options(derive: argparse.ArgumentParser) -> None:
     teaching = derive.add_argument_group("worked derivations")
     teaching.add_argument("--steps", action="store_true", help="show every step")
     teaching.add_argument(
+        "--brief", action="store_true", help="likelihood times prior, on one page"
+    )
+    teaching.add_argument(
         "--prior",
         action="append",
         metavar="NAME=VALUE",
-        help="a hyperparameter or known constant of an exercise",
+        help="of an exercise: a hyperparameter or known constant; or flat, natural or jeffreys",
     )
     teaching.add_argument(
         "--data", action="append", metavar="NAME=V1,V2", help="a column of the exercise's data"
+    )
+    teaching.add_argument(
+        "--totals", action="append", metavar="NAME=VALUE", help="in place of --data"
+    )
+    teaching.add_argument(
+        "--questions", action="store_true", help="an exercise without its solution"
     )
     teaching.add_argument(
         "--notation",
@@ -153,11 +162,15 @@ def _format_of(output: Path | None, standalone: bool) -> str:
 
 
 def _render(derivation: "Derivation", chosen: str, options: argparse.Namespace) -> str:
-    prior = assignments(options.prior, "--prior")
+    bases = [word for word in options.prior or () if "=" not in word]
+    prior = assignments([each for each in options.prior or () if each not in bases], "--prior")
+    totals = assignments(options.totals, "--totals")
     data = assignments(options.data, "--data")
     notation = assignments(options.notation, "--notation")
     if chosen in _FOR_PROGRAMS:
-        if options.steps or prior or data or notation:
+        if any(
+            [options.steps, options.brief, options.questions, options.prior, data, totals, notation]
+        ):
             *others, last = _reports()
             raise ValueError(
                 f"worked derivations come as {', '.join(others)} or {last}, not {chosen}"
@@ -170,7 +183,11 @@ def _render(derivation: "Derivation", chosen: str, options: argparse.Namespace) 
         "fragment" if options.fragment else chosen,
         steps=options.steps,
         prior={name: one(name, values) for name, values in prior.items()},
+        base=" and ".join(bases),
         data=data,
+        totals={name: one(name, values) for name, values in totals.items()},
+        brief=options.brief,
+        questions=options.questions,
         notation={name: one(name, values) for name, values in notation.items()},
         colour=options.output is None and sys.stdout.isatty() and not os.environ.get("NO_COLOR"),
     )

@@ -60,6 +60,7 @@ class Columns:
 
     def settle(self, table: Table, saved: Mapping[str, Sequence[str]] | None = None) -> None:
         """Find the terms. A saved fit has fixed its factors' levels."""
+        self.levels, self.baselines = {}, {}
         for symbol, headers in self.headers.items():
             self.terms[symbol] = [
                 t for h in headers for t in self._terms(symbol, h, table, saved or {})

@@ -23,6 +23,7 @@ from conjsym.fitting.names import held_values, keywords
 from conjsym.fitting.options import Options
 from conjsym.fitting.origin import IMPROPER_BASES, Origin
 from conjsym.fitting.reading.keys import Key, as_known, in_order, lookalikes
+from conjsym.fitting.reading.source import folded
 from conjsym.fitting.reading.table import Table, Tally, Term
 from conjsym.fitting.reduced import Reduced
 from conjsym.fitting.result import Fit
@@ -40,6 +41,8 @@ class ConjugateFit(Fit):
         self._labels = options.labels or self._origin.of_last_fit.get("labels", [])  # of categories
         self._columns, self._tally = Columns([], {}), Tally()
         self._summaries = cache(self._summaries)  # type: ignore[method-assign]
+        if options.weights and (options.totals or options.from_totals):
+            raise ValueError("--weights goes with rows: totals have their count")
         if options.totals:
             self._require_same_columns()
             self._update(from_totals.of_values(self._origin.start, options.totals), [()])
@@ -69,8 +72,15 @@ class ConjugateFit(Fit):
     def _reduced(self, table: Table) -> Reduced:
         origin, options, columns = self._origin, self._options, self._columns
         columns.settle(table, origin.of_last_fit.get("levels"))
-        origin.sizes = {size: len(entries) for size, entries in columns.entries.items()}
         labelled = [c for c in self._model.columns if self._model.space[c].array == "label"]
+        weights = [Term("", options.weights)] if options.weights else []
+        texts = [*columns.levels, *(term.header for term in columns.of(labelled))]
+        if options.skip_bad and texts:
+            table.forget_labels_of_bad_rows(
+                texts, [*columns.of(self._model.columns), *weights], options.by
+            )
+            columns.settle(table, origin.of_last_fit.get("levels"))
+        origin.sizes = {size: len(entries) for size, entries in columns.entries.items()}
         for symbol in labelled[:1]:
             [term] = columns.terms[symbol]
             self._labels = _categories(
@@ -84,7 +94,6 @@ class ConjugateFit(Fit):
             codes = {label: code for code, label in enumerate(self._labels)}
             columns.terms[self._model.data[0]] = [replace(term, of_labels=codes)]
         self._require_same_columns()
-        weights = [Term("", options.weights)] if options.weights else []
         table.take([*columns.of(self._model.columns), *weights], options.by)
         aggregation = aggregation_of(origin, table, bool(weights))
         wants_evidence = options.evidence and origin.word not in IMPROPER_BASES
@@ -141,11 +150,13 @@ class ConjugateFit(Fit):
             for s, terms in self._columns.terms.items()
             if s in self._model.columns and rank_of(s) == 1
         }
-        if found.after and vectors:  # so that the module too matches a frame's columns by name
-            names = keywords(self._prior, vectors)
-            found.after._headers = {
-                names[s]: [t.label for t in terms] for s, terms in vectors.items()
-            }
+        names = keywords(self._prior, vectors)
+        headers = {names[s]: [t.label for t in terms] for s, terms in vectors.items()}
+        for name, theirs in self._origin.headers.items():
+            if [*map(folded, headers.setdefault(name, theirs))] != [*map(folded, theirs)]:
+                raise ValueError(f"the prior has the columns {','.join(theirs)}, in that order")
+        if found.after and headers:  # so that the module too matches a frame's columns by name
+            found.after._headers = headers
         self.keys, self.posterior = found.keys, found.after if options.by else found.after[0]
         if (
             options.evidence
@@ -195,6 +206,8 @@ class ConjugateFit(Fit):
             raise ValueError(f"the group {','.join(key)} cannot be compared: {reason}")
         whole, _, entry = name.removesuffix("]").partition("[")
         law = self._groups.after.marginal(whole)
+        if entry and not law.rank:
+            raise ValueError(f"{whole} is one number, and has no entry {entry!r}")
         if law.rank:
             entries = self._summaries(self._options.level).entries(whole)
             if entry not in entries or law.rank > 1:

@@ -53,6 +53,10 @@ def of_total(
 ) -> Columns:
     """Its mean is exact. So is the rest, where the rows pool into one."""
     if _rows_pool(prior):
+        [(name, column)], [symbol] = covariates.items(), prior.model.covariates
+        is_fraction = prior.model.row_space[symbol].discrete & (column % 1 != 0)
+        for row in np.flatnonzero((column < 0) | is_fraction)[:1]:
+            raise ValueError(f"{name} cannot be {column[row]:g}, as it is in row {row + 1}")
         present, back = np.unique(members, return_inverse=True)
         members, covariates = (
             present,

@@ -61,6 +61,12 @@ def of_table(
         values[field.name] = np.where(
             is_none, np.inf * (-1) ** extreme.greatest, values[field.name]
         )
+    for name in (name for name in checked if name in start.knowns):
+        differs = ~np.isclose(values[name], start.knowns[name], rtol=1e-9, atol=0)
+        for row in np.nonzero(differs)[0][:1]:
+            raise ValueError(
+                f"{rows.place(row)}: its {name} is not this fit's, {start.knowns[name]}"
+            )
     for name in totals.used:  # a line of no rows has no mean
         values[name] = np.where(
             np.isnan(values[name].T) & (rows.numbers[:, 0] == 0), 0, values[name].T
@@ -68,9 +74,7 @@ def of_table(
 
     def statistics(lines: Any) -> Any:
         some = {name: column[lines] for name, column in values.items()}
-        return start.module.Statistics(
-            **totals(some), **(start.knowns | {k: some[k] for k in checked if k != OUTSIDE})
-        )
+        return start.module.Statistics(**totals(some), **start.knowns)
 
     reduced = Reduced()
     for lines, found in by_halves(statistics, np.arange(len(rows.groups))):

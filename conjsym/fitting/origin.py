@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from conjsym.algebra.arrays import rank_of, size_of
-from conjsym.derivation import Derivation, derive
+from conjsym.derivation import Derivation, with_base
 from conjsym.fitting import saved
 from conjsym.fitting.batches import is_batch
 from conjsym.fitting.names import keywords
@@ -30,10 +30,11 @@ class Origin:
         self.word, self._values = prior if isinstance(prior, str) else "", values
         self._stored = None if prior is None or self.word in _BASES else _read(prior, values)
         base = self.word if self._stored is None else saved.base_to_add(derivation, self._stored)
-        self._derivation = _with_base(derivation, base)
+        self._derivation = with_base(derivation, base.replace("empirical", ""))
         assert self._derivation.prior is not None
         self.conjugate = self._derivation.prior
         self.of_last_fit: Mapping[str, Any] = (self._stored or {}).get("fit") or {}
+        self.headers: Mapping[str, list[str]] = (self._stored or {}).get("headers") or {}
         self.sizes: Mapping[Any, int] = {}  # as the columns show them
 
     @cached_property
@@ -76,19 +77,6 @@ def _read(prior: Any, values: Mapping[str, Any]) -> dict[str, Any]:
             f"--prior {prior} is no file, no NAME=VALUE, and none of {', '.join(_BASES)}"
         )
     return saved.parsed(Path(prior))
-
-
-def _with_base(derivation: Derivation, base: str) -> Derivation:
-    model = derivation.model
-    assert model is not None
-    if model.priors and base in IMPROPER_BASES:
-        raise ValueError(f"the model has its own prior, so it cannot take --prior {base}")
-    if base not in ("natural", "jeffreys"):
-        return derivation
-    based = derive(f"{derivation.plain}\n{', '.join(map(str, model.written.parameters))} ~ {base}")
-    if based.prior is None:
-        raise ValueError(f"--prior {base} could not be derived for this model. {based.reason}")
-    return based
 
 
 def _from_values(derivation: Derivation, base: str, values: Mapping[str, Any]) -> Start:

@@ -44,12 +44,14 @@ def update(start: Start, read: Sequence[Key], statistics: Any) -> Posteriors:
     if start.keys:
         priors.put(places_among(start.keys, keys), start.posteriors)
 
-    fit = Posteriors()
+    fit, saved = Posteriors(), set(start.keys)
     idle = np.flatnonzero(~data.filled)
     proper = [(idle, priors[idle])] if len(idle) else []
     for places, result in _outcomes(start.module.Prior, priors, data):
         if isinstance(result, str):
             key = keys[places[0]]
+            if key in saved:  # to set it aside would lose what was saved
+                raise ValueError(f"the saved group {','.join(key)} cannot be updated: {result}")
             fit.improper[key], fit.pending[key] = result, data[places[0]]
         else:
             proper.append((places, result))

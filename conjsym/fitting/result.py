@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import wraps
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
@@ -56,11 +57,19 @@ class Fit:
         self, data: Sequence[Any], wanted: Sequence[str], skip_bad: bool = False
     ) -> Iterator[Table]:
         with connect() as database:
-            yield Table(database, data, wanted, self._options.layout, skip_bad)
+            layout = self._options.layout
+            # The header of a file to forecast may be elsewhere, and is looked for.
+            layout = layout if data is self._options.data else replace(layout, skip=None)
+            yield Table(database, data, wanted, layout, skip_bad)
 
     def _note_kinds(self, table: Table, keys: Sequence[str]) -> None:
         self._backend = table.sources[0].backend
         self._key_types = {header: table.type_of(header) for header in keys}
+
+    def _level(self, level: float | None) -> float:
+        if level is not None and not 0 < level < 1:
+            raise ValueError(f"a level is between 0 and 1, as 0.95 is, not {level}")
+        return level or self._options.level
 
     # What each kind provides
 
@@ -96,7 +105,7 @@ class Fit:
     @in_keywords
     def summary(self, level: float | None = None) -> Any:
         """A frame: the keys, parameter, mean, sd, low and high."""
-        columns = tables.long_table(self._summaries(level or self._options.level))
+        columns = tables.long_table(self._summaries(self._level(level)))
         by = self._options.by
         kept = [*by, *(n + "_" * (n in by) for n in ("parameter", "mean", "sd", "low", "high"))]
         return self._frame({name: columns[name] for name in kept}, self._backend)
@@ -123,7 +132,7 @@ class Fit:
         if len(keys) < 2:
             raise ValueError("a comparison needs at least two groups: give --by")
         place = None if baseline is None else _place_of(baseline, keys)
-        found = comparing.compared(arms, place, smaller_is_better, level or self._options.level)
+        found = comparing.compared(arms, place, smaller_is_better, self._level(level))
         return tables.joined(tables.key_columns(by, keys), found)
 
     @in_keywords
@@ -141,7 +150,7 @@ class Fit:
 
     def _of_rows(self, data: Any, level: float | None, total: bool) -> Any:
         try:
-            return self._frame(*self._forecast(data, level or self._options.level, total))
+            return self._frame(*self._forecast(data, self._level(level), total))
         except ValueError as error:
             error.args = (str(error).replace(SKIP_ADVICE, "Each row needs its values."),)
             raise
@@ -154,7 +163,9 @@ class Fit:
         for header, kind in self._key_types.items():
             with suppress(KeyError, pa.ArrowException):  # a saved key may be of another type
                 kind = getattr(kind, "value_type", kind)
-                arrays[header] = arrays[header].cast(kind or pa.string())
+                typed = arrays[header].cast(kind or pa.string())
+                if len(typed.unique()) == len(arrays[header].unique()):  # as 007 and 7 are not
+                    arrays[header] = typed
         backend = backend or self._backend or ("pandas" if find_spec("pandas") else "pyarrow")
         return nw.from_arrow(pa.table(arrays), backend=backend).to_native()
 

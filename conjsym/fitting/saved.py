@@ -50,6 +50,8 @@ def as_start(derivation: Derivation, stored: dict[str, Any], path: str) -> Start
         return Start(
             derivation, {k: np.array(held[k], float) for k in known_names(derivation)}, prior
         )
+    if lacking := {"knowns", "start", "base", "keys", "pending"} - fit.keys():
+        raise ValueError(f"{path} is damaged: it has no {min(lacking)}")
     # A fit has no prior to check while every group is improper.
     names = renaming(module.Prior, readable(stored))
     knowns = {names.get(name, name): value for name, value in fit["knowns"].items()}
@@ -59,8 +61,6 @@ def as_start(derivation: Derivation, stored: dict[str, Any], path: str) -> Start
         fit["start"] and prior_of(fit["start"]),
         fit["base"],
         keys=[tuple(key) for key in fit["keys"]],
-        labels=fit["labels"],
-        by=fit["by"],
     )
     if start.keys:
         start.posteriors = batch_of(prior_of(stored["fields"]))
@@ -94,6 +94,8 @@ def as_text(start: Start, fit: Posteriors, by: Sequence[str], layout: Mapping[st
 
     totals = [field.name for field in start.conjugate.summary.fields]
     stored = heading(start.module.Prior) | {"fields": fields(fit.after if by else fit.after[0])}
+    if fit.after and fit.after._headers:
+        stored["headers"] = fit.after._headers
     stored["fit"] = {
         "by": list(by),
         "keys": fit.keys,

@@ -22,8 +22,6 @@ class Start:
     keys: Sequence[Key] = ()
     posteriors: Any = None  # a batch, in the order of the keys
     pending: dict[Key, Any] = field(default_factory=dict)  # statistics too few to be proper
-    labels: Sequence[str] = ()
-    by: Sequence[str] | None = None
 
     @property
     def module(self) -> ModuleType:

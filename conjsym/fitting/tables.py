@@ -91,6 +91,8 @@ def panels(summaries: Summaries, name: str | None) -> dict[str, tuple[Any, ...]]
     """For a picture: the labels of some lines, with their means, lows and highs."""
     if name not in (None, *summaries.quantities):
         raise ValueError(f"there is no {name!r}: choose from {', '.join(summaries.quantities)}")
+    if not summaries.keys:
+        raise ValueError("there is nothing to draw, since no group has a proper posterior")
     found = {}
     for quantity in [name] if name else summaries.quantities:
         entries, figures = summaries.entries(quantity), summaries.figures(quantity)
@@ -183,7 +185,7 @@ def as_csv(columns: Columns) -> str:
 
     cells = [
         map(as_plain_text, values)
-        if isinstance(values, list) and name not in ("parameter", "note")
+        if isinstance(values, list) and (name not in ("parameter", "note") or f"{name}_" in columns)
         else _spelt(values, repr)
         for name, values in columns.items()
     ]

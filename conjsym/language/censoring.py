@@ -49,7 +49,10 @@ def censor(model: Model, censoring: Censoring) -> Model:
         censoring=censoring,
         conventions=(
             *model.conventions,
-            (flag, f"is {censored} where the row is censored, so that its true value {truth}"),
+            (
+                flag,
+                f"is {censored} where the observation is censored, so that its true value {truth}",
+            ),
         ),
     )
 

@@ -73,14 +73,14 @@ def _is_batch(prior: Any) -> bool:
 
 
 def _after(count: int) -> str:
-    return f"{count} row{'s' * (count > 1)}" if count else "prior"
+    return f"{count} observation{'s' * (count > 1)}" if count else "prior"
 
 
 def _window(stages: Stages, name: str) -> tuple[float, float]:
     """All of the posterior, and as much of the prior as leaves the posterior easy to see."""
     last = stages[max(stages)].marginal(name)
     inner, outer = last.interval(0.8), last.interval(0.998)
-    reach = 3 * max(inner[1] - inner[0], hasattr(last, "pmf"))
+    reach = 3 * max(inner[1] - inner[0], last.discrete)
     before = stages[0].marginal(name).interval(0.9)
     low = max(min(outer[0], before[0]), inner[0] - reach)
     return low, min(max(outer[1], before[1]), inner[1] + reach)
@@ -98,7 +98,7 @@ def _densities(stages: Stages, name: str, axes: Axes) -> None:
     counts = list(stages)
     shown = sorted({counts[round(i)] for i in np.linspace(0, len(counts) - 1, _CURVES)})
     last = stages[counts[-1]].marginal(name)
-    discrete = hasattr(last, "pmf")
+    discrete = last.discrete
     points = values_between(*_window(stages, name), discrete)
     steps = "steps-mid" if discrete else "default"
     masses = {} if discrete else _point_masses(stages, name)
@@ -113,6 +113,13 @@ def _densities(stages: Stages, name: str, axes: Axes) -> None:
         )
         axes.plot(points, heights, label=_after(count), drawstyle=steps, **style)
         peaks.append(np.max(heights[np.isfinite(heights)], initial=0))
+    if counts[-1] and not masses:
+        with np.errstate(all="ignore"):  # of this parameter alone, it is posterior over prior
+            likelihood = np.nan_to_num(
+                last.pdf(points) / stages[0].marginal(name).pdf(points), posinf=0
+            )
+            scaled = likelihood * peaks[-1] / likelihood.max()
+        axes.plot(points, scaled, ":", color=ORANGE, label="likelihood, scaled", drawstyle=steps)
     low, high = last.interval(0.95)
     inside = values_between(low, high, discrete)
     inside = inside[(points[0] <= inside) & (inside <= points[-1])]
@@ -156,7 +163,12 @@ def _course(stages: Stages, name: str, axes: Axes) -> None:
     medians = [law.median() for law in laws]
     axes.plot(list(stages), medians, ".-", color=BLUE, label="median")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.set(title="As rows arrive", xlabel="rows", ylabel=label(name), xlim=(0, max(stages)))
+    axes.set(
+        title="As observations arrive",
+        xlabel="observations",
+        ylabel=label(name),
+        xlim=(0, max(stages)),
+    )
     ends = [*_window(stages, name), *medians[1:]]
     axes.set_ylim(*_padded(min(ends), max(ends)))
 

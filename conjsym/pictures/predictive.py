@@ -56,21 +56,21 @@ def predictive_panel(posterior: Any, columns: Mapping[str, Any]) -> Callable[[Ax
 def _histogram(
     law: Any, span: tuple[float, float], name: str, rows: Any, weights: Any, axes: Axes
 ) -> None:
-    discrete = hasattr(law, "pmf")
+    discrete = law.discrete
     low, high = span
     points = values_between(low, high, discrete, 100)
     heights = law.pdf(points)
     if discrete and high - low < 60:
         shares = [weights[rows == point].sum() / weights.sum() for point in points]
-        axes.bar(points, shares, color=PALE, label="rows")
+        axes.bar(points, shares, color=PALE, label="observations")
         axes.plot(points, heights, "o", color=ORANGE, markersize=4, label="predictive")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     else:
         bins = int(np.clip(np.sqrt(2 * len(rows)), 3, 40))
-        axes.hist(rows, bins, weights=weights, density=True, color=PALE, label="rows")
+        axes.hist(rows, bins, weights=weights, density=True, color=PALE, label="observations")
         axes.plot(points, heights, color=ORANGE, label="predictive")
     ylabel = "probability" if discrete else "density"
-    axes.set(title="The next row", xlabel=label(name), ylabel=ylabel)
+    axes.set(title="The next observation", xlabel=label(name), ylabel=ylabel)
 
 
 def _tail(
@@ -84,11 +84,16 @@ def _tail(
     leaving, ending = (np.bincount(at, w[weights > 0]) for w in (weights, weights * seen))
     alive = np.cumprod(1 - ending / np.cumsum(leaving[::-1])[::-1])
     times = np.r_[start, way * times]
-    axes.step(times, [1, *alive], where="post", color=BLUE, label="rows (Kaplan-Meier)")
-    points = values_between(min(times), max(times), hasattr(law, "pmf"), 60)
+    axes.step(times, [1, *alive], where="post", color=BLUE, label="observations (Kaplan-Meier)")
+    points = values_between(min(times), max(times), law.discrete, 60)
     chances, event = (law.sf, "exceeding") if way > 0 else (law.cdf, "not exceeding")
     axes.plot(points, chances(points), color=ORANGE, label="predictive")
-    axes.set(title="The next row", xlabel=label(name), ylabel=f"chance of {event}", ylim=(0, 1.03))
+    axes.set(
+        title="The next observation",
+        xlabel=label(name),
+        ylabel=f"chance of {event}",
+        ylim=(0, 1.03),
+    )
 
 
 def _row_by_row(
@@ -104,8 +109,11 @@ def _row_by_row(
     across = covariates[varying[0]] if single else middle
     axes.vlines(across, low, high, color=PALE, linewidth=5, label="95% predictive")
     axes.plot(across, middle, "_", color=ORANGE)
-    for which, marker, words in ((seen[kept], ".", "rows"), (~seen[kept], "^", "censored rows")):
+    for which, marker, words in (
+        (seen[kept], ".", "observations"),
+        (~seen[kept], "^", "censored observations"),
+    ):
         if which.any():
             axes.plot(across[which], rows[kept][which], marker, color=BLUE, label=words)
     xlabel = label(varying[0]) if single else "predictive median"
-    axes.set(title="Rows and their predictives", xlabel=xlabel, ylabel=label(name))
+    axes.set(title="Observations and their predictives", xlabel=xlabel, ylabel=label(name))

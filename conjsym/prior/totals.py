@@ -39,6 +39,8 @@ def _times(count: Any, figure: Any) -> Any:
 
 
 def _over(total: Any, count: Any) -> Any:
+    if np.any((count == 0) & (np.abs(total) > 0)):
+        raise ValueError("a sum over no rows must be 0")
     return _times(count > 0, total) / (count + (count == 0))
 
 
@@ -156,6 +158,10 @@ def _with_zeros(spread: Any, total: Any, count: Any, whole: Any) -> Any:
 
 def _centred(squares: Any, total: Any, count: Any) -> Any:
     spread = squares - _over(total**2, count)
-    if np.any((count > 1) & (spread < 1e-9 * squares)):
+    if np.any((count < 2) & (np.abs(spread) > 1e-3 * squares)):
+        raise ValueError("the sum of squares of fewer than two rows must be the square of the sum")
+    # Squares of whole numbers are exact, so long as a double holds them.
+    is_exact = (squares % 1 == 0) & (total % 1 == 0) & (squares * count < 2**53) & (spread == 0)
+    if np.any((count > 1) & ~is_exact & (spread < 1e-9 * squares)):
         raise ValueError("the sum of squares leaves the spread no digits: give the sd")
     return _times(count > 1, spread)

@@ -60,7 +60,7 @@ def _prior_facts(notation: PriorNotation) -> dict[str, Any]:
         for kind, f in zip(notation.kinds, notation.statistics, strict=True)
     ]
     values = notation.fields if prior.textbook else notation.imagined
-    updates = [summary.index_update(notation), *(notation.updates() if prior.textbook else [])]
+    updates = [notation.index_update(), *(notation.updates() if prior.textbook else [])]
     proper = "".join(map(inline_text, summary.propriety(notation))).removeprefix("when ")
     return {
         "dimension": int(size) if (size := factorization.dimension).is_Integer else text(size),

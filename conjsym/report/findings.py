@@ -61,5 +61,7 @@ class Findings:
         columns = self.model.columns if self.model else ()
         if self.plain != self.spec and sections:
             read_as = say("The model was read as {plain}.", plain=Code(self.plain))
-            sections = [replace(sections[0], blocks=(read_as, *sections[0].blocks)), *sections[1:]]
+            at = next((i for i, each in enumerate(sections) if each.title == "Likelihood"), 0)
+            sections = [*sections]
+            sections[at] = replace(sections[at], blocks=(read_as, *sections[at].blocks))
         return Document(title, self.spec, tuple(sections), numbered, tuple(symbols), columns)

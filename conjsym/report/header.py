@@ -6,12 +6,13 @@ from sympy import Expr, Symbol
 
 from conjsym.algebra import functions as fn
 from conjsym.prior.conjugate import ConjugatePrior
+from conjsym.report.answer import stacking
 from conjsym.report.document import Block, Call, Document, InOrder, Relation, Section, define, shows
 from conjsym.report.findings import Findings
 from conjsym.report.notation.laws import law
 from conjsym.report.notation.prior import PriorNotation
 from conjsym.report.prose import joined, say
-from conjsym.report.summary import stacking, textbook_update
+from conjsym.report.summary import textbook_update
 
 
 def header_of(

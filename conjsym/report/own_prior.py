@@ -45,10 +45,7 @@ def prior_blocks(notation: PriorNotation) -> Iterator[Block]:
                 theta=joined(own.parameters),
             )
         elif own.base == "jeffreys":
-            yield say(
-                "Jeffreys' base is the square root of the determinant of Fisher's information, "
-                "the expected curvature of the log-likelihood. Up to a constant it is"
-            )
+            yield from _fishers_information(notation, own)
         else:
             yield say("The model gives {theta} the prior", theta=joined(own.parameters))
         yield shows(define(base_call(notation, own), value))
@@ -68,8 +65,36 @@ def prior_blocks(notation: PriorNotation) -> Iterator[Block]:
         yield say("The prior is flat in {theta}.", theta=joined(flat))
 
 
+def _fishers_information(notation: PriorNotation, own: OwnPrior) -> Iterator[Block]:
+    model, [theta, *others] = notation.model.written, own.parameters
+    information = notation.product(2 * log_base(own, model))
+    if others or model.has_arrays or len(model.distribution) != 1:
+        words = "Fisher's information is the expected curvature of the log-likelihood. "
+        yield say(words + "Its determinant is proportional to {I}.", I=information)
+    else:
+        second = model.distribution[0].log_density.diff(theta, 2)
+        words = (
+            "The second derivative of the log-likelihood in {theta} is {second}. Fisher's "
+            "information is minus its mean, which is proportional to {I}."
+        )
+        yield say(
+            words,
+            theta=theta,
+            second=sp.Add(*map(sp.factor, sp.Add.make_args(sp.expand_mul(second)))),
+            I=information,
+        )
+    if others:
+        yield say(
+            "This is the rule for all the parameters together. Many books apply it to each alone, "
+            "which gives another prior."
+        )
+    yield say("Jeffreys' prior is the square root of that:")
+
+
 def conjugacy_blocks(notation: PriorNotation) -> Iterator[Block]:
     prior = notation.prior
+    if prior.degroot.divergent:
+        return
     name = in_words(family_name(prior))
     lands = f"The posterior is {name}" if name else "The posterior is in no named family"
     if any(block.parts for block in prior.chain.blocks):
@@ -130,8 +155,8 @@ def _natural_base(notation: PriorNotation) -> Iterator[Block]:
     plain = whole and model.distribution and not (model.covariates or model.censoring)
     if plain and (unbounded or _vanishes_at_both_ends(notation)):
         yield say(
-            "By Diaconis and Ylvisaker's theorem, the mean of the next row's statistic is then "
-            "linear in the rows seen:"
+            "By Diaconis and Ylvisaker's theorem, the mean of the next observation's statistic is "
+            "then linear in the observations seen:"
         )
         letters = notation.indexed("S", len(notation.statistics))
         lines = zip(letters, notation.ys, strict=True)

@@ -42,7 +42,7 @@ def keeping_the_rows(model: Model | None) -> list[Block]:
     if not model or not (line := suggested_priors(model)):
         return []
     words = (
-        "To learn every parameter, keep the rows and add priors that suit your units, such as "
-        "{line}. Then there is a module, with the full conditionals and the posterior."
+        "To learn every parameter, keep the observations and add priors that suit your units, such "
+        "as {line}. Then there is a module, with the full conditionals and the posterior."
     )
     return [say(words, line=Code(line))]

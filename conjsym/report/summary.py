@@ -1,15 +1,15 @@
-"""The one-screen report: what was read, what was found, the prior and its update."""
+"""The one-screen report: the answer, then what was read and how it was found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import sympy as sp
 from sympy import Expr, Symbol
 
 from conjsym.algebra import functions as fn
-from conjsym.algebra.arrays import Stacked, inner, rank_of, symbol_like
+from conjsym.algebra.arrays import inner, rank_of, size_of, symbol_like
 from conjsym.algebra.text import text
-from conjsym.language.model import Model
 from conjsym.prior.conjugate import ConjugatePrior
+from conjsym.report.answer import answer_sections
 from conjsym.report.document import (
     Block,
     Call,
@@ -27,9 +27,9 @@ from conjsym.report.findings import Findings
 from conjsym.report.notation.laws import family_name, law
 from conjsym.report.notation.letters import Notation
 from conjsym.report.notation.prior import PriorNotation
-from conjsym.report.own_prior import base_call, conjugacy_blocks, prior_blocks
+from conjsym.report.own_prior import base_call, conjugacy_blocks
 from conjsym.report.prose import Phrase, joined, phrase, say
-from conjsym.report.refutations import argument, ways_forward
+from conjsym.report.refutations import full_argument, ways_forward
 from conjsym.report.suggested_priors import keeping_the_rows
 
 
@@ -37,14 +37,17 @@ def summary_of(findings: Findings, renamed: Mapping[str, str] | None = None) -> 
     sections = [likelihood_section(Notation(findings.model))] if findings.model else []
     if findings.prior:
         notation = PriorNotation(findings.prior, renamed)
-        sections += [
+        sections = [
+            *answer_sections(notation),
+            *sections,
             _factors_section(notation),
             _prior_section(notation),
-            _update_section(notation),
         ]
     elif findings.obstruction:
         verdict = "No conjugate prior: there is no sufficient statistic of fixed dimension"
-        sections.append(Section(verdict, (argument(findings.obstruction),)))
+        sections.append(
+            Section(verdict, tuple(full_argument(findings.obstruction, findings.model)))
+        )
         if not findings.hierarchy:
             ways = ways_forward(findings.model, findings.remedies)
             if findings.doubt:
@@ -79,6 +82,13 @@ def likelihood_section(notation: Notation) -> Section:
     blocks.append(say("for {domains}{roles}.", domains=joined(domains), roles=roles))
     if meanings := [[e, f" {words}"] for e, words in model.conventions if not e.has(*later)]:
         blocks.append(say("Here {meanings}.", meanings=joined(meanings)))
+    sized = {
+        size_of(s): s
+        for s in reversed([*model.written.columns, *model.written.parameters])
+        if rank_of(s)
+    }
+    if sizes := [phrase("{d} is the size of {x}", d=d, x=x) for d, x in sized.items()]:
+        blocks.append(say("Throughout, {sizes}.", sizes=joined(reversed(sizes))))
     if model.lets:
         blocks.append(shows(*(define(name, value) for name, value in model.lets.items())))
     if not model.mass_verified:
@@ -98,9 +108,8 @@ def factor_lines(notation: PriorNotation) -> list[Relation]:
     """S, eta, phi and h."""
     factorization = notation.prior.factorization
     count, data_terms = len(notation.statistics), len(factorization.terms)
-    lines = [
-        define(s, f) for s, f in zip(notation.indexed("S", count), notation.statistics, strict=True)
-    ]
+    kept = zip(notation.indexed("S", count), notation.kinds, notation.statistics, strict=True)
+    lines = [define(s, f if kind == "sum" else notation.over_rows(kind, f)) for s, kind, f in kept]
     etas = notation.indexed("eta", count)[:data_terms]
     lines += [define(eta, t.natural) for eta, t in zip(etas, factorization.terms, strict=True)]
     lines.append(define(notation["phi"], factorization.log_partition))
@@ -124,7 +133,8 @@ def propriety(notation: PriorNotation) -> list[Inline]:
     if chain.divergent:
         parameter, reason = chain.divergent
         return [
-            f"for no rows at all: in {parameter}, {reason}. Give {parameter} a bounded domain, or "
+            f"for no observations at all: in {parameter}, {reason}. Give {parameter} a bounded "
+            f"domain, or "
             "write the model in other parameters"
         ]
     conditions: list[Inline] = [Condition(c.xreplace(notation.imagined)) for c in chain.conditions]
@@ -132,27 +142,12 @@ def propriety(notation: PriorNotation) -> list[Inline]:
         conditions.append(
             "the kernel falls off at every boundary, which a Prior probes when it is made"
         )
-    return ["when ", *joined(conditions)] if conditions else ["for any rows"]
-
-
-def updated_index(notation: PriorNotation) -> list[Expr]:
-    after = [notation["n"] + notation["m"]]
-    for y, kind, statistic in zip(notation.ys, notation.kinds, notation.statistics, strict=True):
-        new = notation.over_rows(kind, statistic)
-        after.append(
-            y + new if kind == "sum" else (fn.Greatest if kind == "max" else fn.Least)(y, new)
-        )
-    return after
-
-
-def index_update(notation: PriorNotation) -> Relation:
-    return Relation("->", (sp.Tuple(*notation.index), sp.Tuple(*updated_index(notation))))
+    return ["when ", *joined(conditions)] if conditions else ["for any observations"]
 
 
 def _factors_section(notation: PriorNotation) -> Section:
     prior = notation.prior
     blocks: list[Block] = [
-        *stacking(prior.model),
         say(
             "{form}{where}, with",
             form=equal(notation.likelihood, canonical_form(notation)),
@@ -181,7 +176,7 @@ def _prior_section(notation: PriorNotation) -> Section:
         say(
             "For {n} {rows} whose statistics come to {ys}:",
             n=notation["n"],
-            rows="rows" if model.priors else "imagined rows",
+            rows="observations" if model.priors else "imagined observations",
             ys=joined(notation.ys),
         ),
         shows(*formulas, *laws, *notation.centred_by_sums()),
@@ -189,8 +184,10 @@ def _prior_section(notation: PriorNotation) -> Section:
     ]
     title = "DeGroot's prior"
     if model.priors:
-        title = "Prior and posterior"
-        blocks = [*prior_blocks(notation), *blocks, *conjugacy_blocks(notation)]
+        title = "The posterior's normalizer"
+        blocks += conjugacy_blocks(notation)
+    elif prior.textbook and not model.has_arrays:
+        blocks += [say("An update is"), shows(notation.index_update())]
     name = family_name(prior)
     return Section(f"{title}: {name}" if name else title, tuple(blocks))
 
@@ -201,16 +198,15 @@ def _where_proper(notation: PriorNotation) -> Block:
     if bounds:
         words = "It lives on {bounds}. " + words
     if prior.from_no_rows and prior.model.has_proper_prior:
-        words += " The formula for K needs some rows; with none, K is 1."
+        words += " The formula for K needs some observations; with none, K is 1."
     return say(words, bounds=joined(bounds), when=propriety(notation))
 
 
 def textbook_update(
     notation: PriorNotation,
-    laws: Sequence[Relation] = (),
     short: Mapping[Expr, Symbol] | None = None,
 ) -> list[Block]:
-    blocks: list[Block] = [shows(*laws, *notation.updates())]
+    blocks: list[Block] = [shows(*notation.updates())]
     centred = notation.centred_by_rows()
     if short:
         centred = [define(*sp.Tuple(*line.sides).xreplace(short)) for line in centred]
@@ -220,21 +216,3 @@ def textbook_update(
     elif centred:
         blocks.append(say("where {centred}.", centred=joined(centred)))
     return blocks
-
-
-def stacking(model: Model) -> list[Block]:
-    """The vector that stands for several coefficients."""
-    stacks = (define(whole, Stacked(*parts)) for whole, parts in model.stacks.items())
-    return [say("Write {stack}.", stack=stack) for stack in stacks]
-
-
-def _update_section(notation: PriorNotation) -> Section:
-    prior, model = notation.prior, notation.model
-    blocks: list[Block] = []
-    # With arrays, the index's update would only repeat the textbook's, at length.
-    if not (model.has_arrays and prior.textbook):
-        blocks.append(shows(index_update(notation)))
-    if prior.textbook:
-        laws = [law(link, notation.fields, model.parameters) for link in prior.chain.links]
-        blocks += [say("In textbook hyperparameters:"), *textbook_update(notation, laws)]
-    return Section(f"Update after {notation['m']} more rows", tuple(blocks))

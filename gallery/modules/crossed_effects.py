@@ -1,10 +1,10 @@
 """Full conditionals
-    mu | rest ~ Normal(loc = sum(y[i] - a[r[i]] - b[c[i]], i)/(precision_mu*s^2),
-        scale = 1/sqrt(precision_mu))
-    a[j] | rest ~ Normal(loc = (sum(y[i] - b[c[i]], i: r[i] = j)/s^2 - count[j]*mu/s^2)
-        /precision_a[j], scale = 1/sqrt(precision_a[j]))
-    b[k] | rest ~ Normal(loc = (sum(y[i] - a[r[i]], i: c[i] = k)/s^2 - count_by_k[k]*mu/s^2)
-        /precision_b[k], scale = 1/sqrt(precision_b[k]))
+    mu | rest ~ Normal(mean = sum(y[i] - a[r[i]] - b[c[i]], i)/(precision_mu*s^2),
+        sd = 1/sqrt(precision_mu))
+    a[j] | rest ~ Normal(mean = (sum(y[i] - b[c[i]], i: r[i] = j)/s^2 - count[j]*mu/s^2)
+        /precision_a[j], sd = 1/sqrt(precision_a[j]))
+    b[k] | rest ~ Normal(mean = (sum(y[i] - a[r[i]], i: c[i] = k)/s^2 - count_by_k[k]*mu/s^2)
+        /precision_b[k], sd = 1/sqrt(precision_b[k]))
     s^2 | rest ~ GeneralizedInverseGaussian(p = 1/2 - n/2, a = 0.04,
         b = sum((y[i] - a[r[i]] - b[c[i]] - mu)^2, i))
     s_a^2 | rest ~ GeneralizedInverseGaussian(p = 1/2 - J/2, a = 0.04, b = sum(a[j]^2, j))

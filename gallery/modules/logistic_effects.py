@@ -2,8 +2,7 @@
     p(theta[j] | rest)
         propto (exp(theta[j]) + 1)^(-sum(n[i], i: g[i] = j))
         *exp(theta[j]*sum(k[i], i: g[i] = j) - (theta[j] - mu)^2/(2*tau^2))
-    mu | rest ~ Normal(loc = sum(theta[j], j)/(precision_mu*tau^2),
-        scale = 1/sqrt(precision_mu))
+    mu | rest ~ Normal(mean = sum(theta[j], j)/(precision_mu*tau^2), sd = 1/sqrt(precision_mu))
     tau^2 | rest ~ GeneralizedInverseGaussian(p = 1/2 - J/2, a = 1/4,
         b = sum((theta[j] - mu)^2, j))
   where

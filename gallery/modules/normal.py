@@ -1,6 +1,6 @@
 """The prior
     sigma^2 ~ InverseGamma(shape, scale)
-    mu | sigma ~ Normal(loc, scale = sigma/sqrt(count))
+    mu | sigma ~ Normal(mean = loc, sd = sigma/sqrt(count))
 
 The posterior, after m more observations
     loc -> (count*loc + m*mean_x)/(count + m)
@@ -164,7 +164,7 @@ class Prior(rt.BasePrior[Statistics, Parameters[Floats], Parameters[rt.Interval]
     def __str__(self) -> str:
         return rt.described(
             (
-                "{}; sigma^2 ~ InverseGamma({}, {}); mu | sigma ~ Normal(loc, scale = "
+                "{}; sigma^2 ~ InverseGamma({}, {}); mu | sigma ~ Normal(mean = loc, sd = "
                 "sigma/sqrt(count)); median sigma = {}"
             ),
             repr(self),

@@ -1,6 +1,6 @@
 """The prior
     tau ~ Gamma(shape, rate)
-    mu | tau ~ Normal(loc, scale = 1/sqrt(count*tau))
+    mu | tau ~ Normal(mean = loc, sd = 1/sqrt(count*tau))
 
 The posterior, after m more observations
     loc -> (count*loc + m*mean_x)/(count + m)
@@ -162,7 +162,7 @@ class Prior(rt.BasePrior[Statistics, Parameters[Floats], Parameters[rt.Interval]
 
     def __str__(self) -> str:
         return rt.described(
-            "{}; tau ~ Gamma({}, {}); mu | tau ~ Normal(loc, scale = 1/sqrt(count*tau))",
+            "{}; tau ~ Gamma({}, {}); mu | tau ~ Normal(mean = loc, sd = 1/sqrt(count*tau))",
             repr(self),
             self.shape,
             self.rate,

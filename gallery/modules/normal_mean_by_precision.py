@@ -1,5 +1,5 @@
 """The prior
-    mu ~ Normal(loc, scale)
+    mu ~ Normal(mean = loc, sd = scale)
 
 The posterior, after m more observations
     loc -> (loc/scale^2 + tau*sum(x))/(1/scale^2 + m*tau)

@@ -1,6 +1,6 @@
 """Full conditionals
-    mu[k] | rest ~ Normal(loc = tau[k]*sum(y[i], i: z[i] = k)/precision_mu[k],
-        scale = 1/sqrt(precision_mu[k]))
+    mu[k] | rest ~ Normal(mean = tau[k]*sum(y[i], i: z[i] = k)/precision_mu[k],
+        sd = 1/sqrt(precision_mu[k]))
     tau[k] | rest ~ Gamma(shape = count[k]/2 + 2, rate = sum((y[i] - mu[z[i]])^2, i: z[i] = k)/2
         + 2)
     p(z[i] | rest) propto sqrt(tau[z[i]])*w[z[i]]*exp(-tau[z[i]]*(y[i] - mu[z[i]])^2/2)

@@ -1,7 +1,7 @@
 """Full conditionals
-    u[j] | rest ~ Normal(loc = (sum(y[i], i: g[i] = j)/sigma^2
+    u[j] | rest ~ Normal(mean = (sum(y[i], i: g[i] = j)/sigma^2
         - dot(sum(x[i], i: g[i] = j), beta)/sigma^2)/precision_u[j],
-        scale = 1/sqrt(precision_u[j]))
+        sd = 1/sqrt(precision_u[j]))
     beta | rest ~ MultivariateNormal(loc = apply(inv(precision_beta), apply(inv(C), m)
         + sum(y[i]*x[i] - u[g[i]]*x[i], i)/sigma^2), precision = precision_beta)
     sigma^2 | rest ~ GeneralizedInverseGaussian(p = 1/2 - n/2, a = 0.0001,

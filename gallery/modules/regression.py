@@ -1,6 +1,6 @@
 """The prior
     sigma^2 ~ InverseGamma(shape, scale)
-    b | sigma ~ Normal(loc, scale = sigma/sqrt(count))
+    b | sigma ~ Normal(mean = loc, sd = sigma/sqrt(count))
 
 The posterior, after m more observations
     loc -> (count*loc + slope_y_on_x*ss_x + m*mean_x*mean_y)/(count + m*mean_x^2 + ss_x)
@@ -233,7 +233,7 @@ class Prior(rt.BasePrior[Statistics, Parameters[Floats], Parameters[rt.Interval]
     def __str__(self) -> str:
         return rt.described(
             (
-                "{}; sigma^2 ~ InverseGamma({}, {}); b | sigma ~ Normal(loc, scale = "
+                "{}; sigma^2 ~ InverseGamma({}, {}); b | sigma ~ Normal(mean = loc, sd = "
                 "sigma/sqrt(count)); median sigma = {}"
             ),
             repr(self),

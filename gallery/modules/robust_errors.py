@@ -1,5 +1,5 @@
 """Full conditionals
-    mu | rest ~ Normal(loc = tau*sum(w[i]*y[i], i)/precision_mu, scale = 1/sqrt(precision_mu))
+    mu | rest ~ Normal(mean = tau*sum(w[i]*y[i], i)/precision_mu, sd = 1/sqrt(precision_mu))
     tau | rest ~ Gamma(shape = n/2 + 1, rate = sum(w[i]*(y[i] - mu)^2, i)/2 + 10)
     w[i] | rest ~ Gamma(shape = 5/2, rate = tau*(y[i] - mu)^2/2 + 2)
   where

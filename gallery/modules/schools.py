@@ -1,8 +1,7 @@
 """Full conditionals
-    theta[j] | rest ~ Normal(loc = (mu/tau^2 + y[j]/s[j]^2)/precision_theta[j],
-        scale = 1/sqrt(precision_theta[j]))
-    mu | rest ~ Normal(loc = sum(theta[j], j)/(precision_mu*tau^2),
-        scale = 1/sqrt(precision_mu))
+    theta[j] | rest ~ Normal(mean = (mu/tau^2 + y[j]/s[j]^2)/precision_theta[j],
+        sd = 1/sqrt(precision_theta[j]))
+    mu | rest ~ Normal(mean = sum(theta[j], j)/(precision_mu*tau^2), sd = 1/sqrt(precision_mu))
     p(tau | rest) propto tau^(-n)*exp(-sum((theta[j] - mu)^2, j)/(2*tau^2))/(0.04*tau^2 + 1)
   where
     precision_theta[j] = 1/s[j]^2 + 1/tau^2

@@ -169,8 +169,8 @@ class Prior(rt.BasePrior[Statistics, Parameters[Floats], Parameters[rt.Interval]
     def __str__(self) -> str:
         return rt.described(
             (
-                "{}; mu | sigma2 ~ Normal(loc = (m/s^2 + count*mean_y/sigma2)/(1/s^2 + "
-                "count/sigma2), scale = 1/sqrt(1/s^2 + count/sigma2))"
+                "{}; mu | sigma2 ~ Normal(mean = (m/s^2 + count*mean_y/sigma2)/(1/s^2 + "
+                "count/sigma2), sd = 1/sqrt(1/s^2 + count/sigma2))"
             ),
             repr(self),
         )

@@ -1,9 +1,9 @@
 """Full conditionals
-    theta[j] | rest ~ Normal(loc = (mu/b + count[j]*mean_y[j]/w)/precision_theta[j],
-        scale = 1/sqrt(precision_theta[j]))
+    theta[j] | rest ~ Normal(mean = (mu/b + count[j]*mean_y[j]/w)/precision_theta[j],
+        sd = 1/sqrt(precision_theta[j]))
     w | rest ~ InverseGamma(shape = n/2 + 2,
         scale = sum(ss_y[j] + count[j]*(mean_y[j] - theta[j])^2, j)/2 + 2000)
-    mu | rest ~ Normal(loc = sum(theta[j], j)/(b*precision_mu), scale = 1/sqrt(precision_mu))
+    mu | rest ~ Normal(mean = sum(theta[j], j)/(b*precision_mu), sd = 1/sqrt(precision_mu))
     b | rest ~ InverseGamma(shape = J/2 + 2, scale = sum((theta[j] - mu)^2, j)/2 + 2000)
   where
     mean_y[j] = mean(y[i], i: g[i] = j)

@@ -99,3 +99,52 @@ def test_members_keep_their_numbers_when_rows_are_left_out():
     assert dict(zip(table["parameter"], table["mean"], strict=True)) == pytest.approx(
         {"lam[0]": 3, "lam[2]": 5}
     )
+
+
+def test_columns_keep_their_order_between_a_fit_and_a_module(tmp_path):
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 30))
+    frame = pd.DataFrame({"a": a, "b": b, "y": 5 * a - 3 * b + noise / 100})
+    fit = conjsym.fit(LINE, frame, prior="flat", columns={"x": ["a", "b"]})
+    with pytest.raises(ValueError, match="a,b, in that order"):
+        conjsym.fit(LINE, frame, prior=fit.posterior, columns={"x": ["b", "a"]})
+    fit.save(tmp_path / "fit.json")
+    again = type(fit.posterior).load(tmp_path / "fit.json").update(y=frame.y, x=frame[["b", "a"]])
+    assert again.mean().beta == pytest.approx([5, -3], abs=0.02)
+
+
+def test_a_row_that_is_left_out_makes_no_category(tmp_path):
+    (path := tmp_path / "a.csv").write_text("x,w\nr,3\ng,5\nb,2\ny,?\nTotal,10\n")
+    fit = conjsym.fit("categorical(x|p)", path, prior="flat", weights="w", skip_bad=True)
+    assert [*fit.summary()["mean"]] == pytest.approx(np.array([3, 6, 4]) / 13)
+    assert "Left out 2 bad" in " ".join(fit.account)
+
+
+def test_a_total_checks_each_row():
+    rows = pd.DataFrame({"x": [1, 2], "t": [5, 4]})
+    fit = conjsym.fit("poisson(x|lam*t); covariate t", rows, prior=PRIOR)
+    with pytest.raises(ValueError, match="t cannot be -4"):
+        fit.forecast_total(rows.assign(t=[5, -4]))
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ({"count": 0, "sum_x": 900}, "when count = 0"),
+        ({"count": 1, "sum_x": 2, "sigma": 3}, "sigma is not this fit's"),
+    ],
+)
+def test_totals_that_cannot_be_are_refused(line, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        conjsym.fit(
+            "normal(x|mu,sigma); known sigma",
+            pd.DataFrame([line]),
+            prior="flat",
+            known={"sigma": 2},
+            from_totals=True,
+        )
+
+
+def test_a_key_stays_whole_and_stays_text():
+    frame = pd.DataFrame({"note": ["A", "merged with A", "=1+1"], "x": [1, 2, 3]})
+    fit = counts(frame, by="note")
+    assert len(fit.keys) == 3 and "\n'=1+1," in fit.report("csv")

@@ -25,3 +25,7 @@ def test_mass_in_the_neck_of_a_funnel_is_not_taken_for_a_heavy_tail():
 )
 def test_small_errors_stay_small_beside_the_spread(seed):
     assert outcome(seed)[1] in ("right", "slow")
+
+
+def test_rounding_does_not_hide_a_funnel_far_from_the_origin():
+    assert outcome(71462)[1] in ("right", "refused")

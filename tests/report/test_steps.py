@@ -61,6 +61,32 @@ def test_every_equality_holds(entry, seed):
     assert sum(verdict is True for verdict, _ in verdicts) >= (8 if board.calls.get(board.K) else 2)
 
 
+@each_entry
+@np.errstate(all="ignore")
+def test_the_brief_argument_holds(entry):
+    derivation = build.derived(entry.spec)
+    if not derivation.prior:
+        return
+    _, board = board_for(entry, 1)
+    lines = list(relations(derivation.document(brief=True)))
+    assert [line for line in lines if holds(line, board) is False] == []
+    if derivation.model.priors:
+        return
+    points = [board.scope, board._draw(board.model.parameters, board.scope)]
+    proportions = [line.sides for line in lines if line.sign == "propto"]
+    assert len(proportions) >= 2
+    for left, right in proportions:
+        names = {symbol.name for symbol in (*left.args[1], *left.args[2])}
+        is_likelihood, has_data = left.args[1][0].name == "data", "data" in names
+        true = [
+            (0 if is_likelihood else board.log(board._kernel(), point))
+            + sum(board.log_likelihood(point | row) for row in board.real if has_data)
+            for point in points
+        ]
+        shown = [board.log(right, point) for point in points]
+        assert np.real(true[0] + shown[1]) == pytest.approx(np.real(true[1] + shown[0])), right
+
+
 @pytest.mark.parametrize(
     "name",
     ["normal", "censored_weibull", "poisson", "linear_regression", "wishart", "spike_and_slab"],
@@ -95,7 +121,7 @@ def test_a_named_array_predictive_is_the_evidence_of_one_row(name):
     _, board = board_for(next(e for e in ENTRIES if e.name == name), 2)
     board.real[1:] = []
     board.after = board.with_rows(board.scope, board.imagined + board.real)
-    evidence = board.value(Call.of("p", [sp.Symbol("rows")]), board.scope)
+    evidence = board.value(Call.of("p", [sp.Symbol("data")]), board.scope)
     [datum] = board.model.data
     [(_, family)], scope = board.laws[datum], board.scope | board.real[0]
     x, first = scope[datum.name], board.value(family.arguments[0][1], scope)
@@ -111,8 +137,8 @@ def test_a_named_array_predictive_is_the_evidence_of_one_row(name):
 @each_entry
 def test_every_figure_of_an_exercise_holds(entry):
     derivation = build.derived(entry.spec)
-    if not derivation.prior or derivation.model.has_arrays:
-        return
+    if not derivation.prior or derivation.model.has_arrays or derivation.model.priors:
+        return  # test_exercises.py has the others
     _, board = board_for(entry, 1)
     notation = notation_of(derivation)
     letters = notation.fields or notation.imagined
@@ -207,8 +233,8 @@ def test_our_symbols_yield_to_the_models():
 
 def test_a_normal_mean_reads_as_in_a_textbook(capsys):
     _, page, _ = run(capsys, "normal(x|mu,sigma); known sigma", "--steps")
-    assert "mu ~ Normal(loc = mu_0, scale = tau)" in page
-    assert "x ~ Normal(loc = mu_0, scale = sqrt(tau^2 + sigma^2))" in page
+    assert "mu ~ Normal(mean = mu_0, sd = tau)" in page
+    assert "x ~ Normal(mean = mu_0, sd = sqrt(tau^2 + sigma^2))" in page
 
 
 def test_a_refutation_gives_its_witness_theorems_and_a_way_on(capsys):

@@ -37,6 +37,7 @@ class Source:
     lines_above: int = 0  # the header
     types: Mapping[int, Any] = field(default_factory=dict)  # Arrow's, where the columns have any
     marks_missing: bool = False  # a missing value is NULL, so any text is a name
+    has_merged_cells: bool = False
     backend: Any = None  # a frame's library
 
     def find(self, wanted: str) -> list[int]:
@@ -86,7 +87,7 @@ class Source:
         is_float = str(self.types.get(self.index(header))) in ("float", "double")
 
         def name(cell: str | None) -> str:
-            text = (cell or "").removeprefix(MERGED).strip()
+            text = (cell or "").removeprefix(MERGED * self.has_merged_cells).strip()
             if (
                 text in missing
                 or _SPREADSHEET_ERROR.fullmatch(text)

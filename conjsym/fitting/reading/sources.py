@@ -88,10 +88,11 @@ def _file(database: Database, name: str, wanted: Sequence[str], layout: Layout) 
         sheet = workbooks.sheet_text(path, layout.sheet, layout.decimal or ".", wanted)
         path, layout = database.new_file(), replace(layout, delimiter=",", encoding="utf-8")
         path.write_text(sheet, encoding="utf-8")
-    elif _is_parquet(path):
+        return replace(delimited(database, name, path, wanted, layout), has_merged_cells=True)
+    if _is_parquet(path):
         return typed.parquet(database, name, [path])
-    elif _opening(path).startswith(b"ARROW1"):
+    if _opening(path).startswith(b"ARROW1"):
         return typed.feather(database, name, path, wanted)
-    elif {".json", ".jsonl", ".ndjson"} & {*path.suffixes[-2:]} or _opening(path).startswith(b'{"'):
+    if {".json", ".jsonl", ".ndjson"} & {*path.suffixes[-2:]} or _opening(path).startswith(b'{"'):
         return typed.json(database, name, path)
     return delimited(database, name, path, wanted, layout)

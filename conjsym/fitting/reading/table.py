@@ -69,6 +69,7 @@ class Table:
         )
         self.keys: dict[Key, int] = {}  # in the order in which they were met
         self._first_met: dict[Key, tuple[Key, str]] = {}
+        self._forgotten: set[tuple[str, str]] = set()
         self._spellings: dict[tuple[str, str], dict[str, str]] = {}
 
     def has(self, header: str) -> bool:
@@ -90,7 +91,20 @@ class Table:
 
     def labels(self, header: str) -> list[str]:
         found = (label for s in self.sources for label in self._labels(s, header).values())
+        found = (label for label in found if (header, label) not in self._forgotten)
         return [label for (label,) in in_order({(label,) for label in found if label})]
+
+    def forget_labels_of_bad_rows(
+        self, headers: Sequence[str], terms: Sequence[Term], by: Sequence[str]
+    ) -> None:
+        """A row that is left out must make no category. This costs a pass."""
+        labels = {header: self.labels(header) for header in headers}
+        coded = [Term("", h, {label: i for i, label in enumerate(labels[h])}) for h in labels]
+        self.take([*coded, *(term for term in terms if term.header not in labels)], by)
+        self._forgotten = {(header, label) for header in labels for label in labels[header]}
+        for chunk in self.chunks():
+            for header, codes in zip(labels, chunk.numbers[chunk.is_good].T, strict=False):
+                self._forgotten -= {(header, labels[header][int(i)]) for i in np.unique(codes)}
 
     def _labels(self, source: Source, header: str) -> dict[str, str]:
         """By the way that each is spelt."""

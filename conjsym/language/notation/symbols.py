@@ -75,7 +75,7 @@ class Symbols:
 
     def _off_declared(self, tokens: Sequence[Node]) -> Clause:
         """λt is a product where t is declared, and appears in no other way."""
-        found = []
+        found: list[Node] = []
         for token in tokens:
             name, start = token.text, token.span[0]
             is_product = (

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 import sympy as sp
 from sympy import Expr, Symbol, oo
 
-from conjsym.algebra.arrays import Inverse
+from conjsym.algebra import functions as fn
+from conjsym.algebra.arrays import Bilinear, Inverse
 from conjsym.integrals import families
 from conjsym.integrals.discrete_families import NEGATIVE_BINOMIAL
 from conjsym.integrals.match import Match
@@ -53,11 +54,15 @@ def _textbook_arguments(link: Match) -> dict[str, Expr]:
             return {"loc": loc, "covariance": second.args[0] / first}
         return {"loc": loc, "precision": first * second}
     arguments = dict(zip(link.family.fields, link.arguments, strict=True))
+    if link.family is families.NORMAL:
+        return {"mean": arguments["loc"], "sd": _deviation(arguments["precision"])}
     if "precision" in arguments:
         arguments["scale"] = _deviation(arguments.pop("precision"))
     if "odds" in arguments:
         odds = arguments.pop("odds")
-        arguments["p"] = sp.cancel((1 if link.family is NEGATIVE_BINOMIAL else odds) / (1 + odds))
+        arguments["p"] = sp.factor_terms(
+            sp.cancel((1 if link.family is NEGATIVE_BINOMIAL else odds) / (1 + odds))
+        )
     return arguments
 
 
@@ -85,7 +90,7 @@ def law(link: Match, values: Mapping[Symbol, Expr], parameters: Iterable[Symbol]
     arguments = tuple(
         (name, sp.sympify(value, strict=True).xreplace(values)) for name, value in family.arguments
     )
-    return Relation("~", (subject, Named(family.family, arguments)))
+    return Relation("~", (subject, _simplest(family.family, arguments)))
 
 
 def family_name(prior: ConjugatePrior) -> str | None:
@@ -100,12 +105,18 @@ def family_name(prior: ConjugatePrior) -> str | None:
     names = []
     for group in groups:
         members = [named(link)[1].family for link in group]
+        if all(_is_flat(prior.degroot.link(link.variable)) for link in group):
+            members = ["Uniform"]
         name = "".join(dict.fromkeys(members))
         name = name.removeprefix("Multivariate") if len(group) > 1 else name
         if len(group) > 1 and len(set(members)) == 1:
             name = _OF_SEVERAL.get(name, name)
         names.append(name)
     return " x ".join(names)
+
+
+def _is_flat(link: Match | None) -> bool:
+    return bool(link and link.family is families.BOUNDED_EXPONENTIAL and link.arguments == (0,))
 
 
 def in_words(family: str | None) -> str:
@@ -117,3 +128,29 @@ def in_words(family: str | None) -> str:
         lambda name: name[0].title(),
         words,
     )
+
+
+def textbook_law(link: Match, prior: ConjugatePrior, values: Mapping[Symbol, Expr]) -> Relation:
+    """A law in the textbook's hyperparameters, with its scale as plain as they let it be."""
+    positive = [f for f in prior.fields if fn.Less(0, f) in prior.chain.conditions]
+    subject, family = law(link, {}, prior.model.parameters).sides
+    assert isinstance(family, Named) and not isinstance(subject, Named)
+    arguments = []
+    for name, value in family.arguments:
+        value = value.xreplace({sp.Abs(field): field for field in positive})
+        if name == "sd":
+            value = min(value, sp.sqrt(sp.expand(sp.cancel(value**2))), key=sp.count_ops)
+        value = value.xreplace(values)
+        if name == "scale" and value.has(Bilinear):
+            forms = {form: sp.Dummy(positive=True) for form in value.atoms(Bilinear)}
+            square = sp.factor(value.xreplace(forms) ** 2)
+            value = sp.sqrt(square.xreplace({dummy: form for form, dummy in forms.items()}))
+        arguments.append((name, value))
+    return Relation("~", (subject.xreplace(values), _simplest(family.family, arguments)))
+
+
+def _simplest(family: str, arguments: Iterable[tuple[str, Expr]]) -> Named:
+    given = dict(arguments)
+    if family == families.BOUNDED_EXPONENTIAL.name and given["rate"] == 0:
+        return Named("Uniform", tuple(pair for pair in given.items() if pair[0] != "rate"))
+    return Named(family, tuple(given.items()))

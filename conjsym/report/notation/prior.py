@@ -51,6 +51,10 @@ TEXTBOOK_LETTERS = {
 }
 
 
+def _kind_of(letter: Symbol) -> type:
+    return Precision if isinstance(letter, Precision) else Hyperparameter
+
+
 class PriorNotation(Notation):
     """With `letters`, hyperparameters are alpha and beta, not shape and rate."""
 
@@ -87,6 +91,17 @@ class PriorNotation(Notation):
             field: self._shown_field(field, letters)
             for field in (prior.textbook.start if prior.textbook else ())
         }
+        # A field that neither the model nor an update ever moves from 0 is not worth showing.
+        textbook = prior.textbook
+        idle = {
+            f: S.Zero
+            for f in self.fields
+            if textbook and textbook.start[f] == 0 and textbook.update[f] == f
+        }
+        self.unprimed: dict[Symbol, Expr] = self.fields | idle
+        self.primed = {
+            f: symbol_like(e, f"{e}'", _kind_of(e), real=True) for f, e in self.fields.items()
+        } | idle
         self._before = NormalEquations(prior, self["n"], self.imagined, self.y_of)
         self._before.explain(prior.degroot.definitions, lambda name: self.names.fresh(f"{name}_n"))
         self._after = NormalEquations(prior, self["m"], self.observed | self.fields, {})
@@ -138,6 +153,27 @@ class PriorNotation(Notation):
     @property
     def normalizer(self) -> Call:
         return Call.of(self["K"], self.index)
+
+    @property
+    def bounds(self) -> Expr:
+        """What the extremes require of the parameters."""
+        return sp.Mul(*self.prior.summary.bounds).xreplace(self.imagined)
+
+    def totals(self) -> list[Relation]:
+        statistics = zip(self.ys, self.kinds, self.statistics, strict=True)
+        return [define(y, OverRows.of(kind, s, self["n"])) for y, kind, s in statistics]
+
+    def updated_index(self) -> list[Expr]:
+        after = [self["n"] + self["m"]]
+        for y, kind, statistic in zip(self.ys, self.kinds, self.statistics, strict=True):
+            new = self.over_rows(kind, statistic)
+            after.append(
+                y + new if kind == "sum" else (fn.Greatest if kind == "max" else fn.Least)(y, new)
+            )
+        return after
+
+    def index_update(self) -> Relation:
+        return Relation("->", (sp.Tuple(*self.index), sp.Tuple(*self.updated_index())))
 
     def product(self, log_value: Expr) -> Expr:
         """The exponential of a sum of logs, with the powers of each base gathered."""

@@ -2,25 +2,43 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
+from conjsym.report.brief import brief_sections
 from conjsym.report.document import Document, Section
 from conjsym.report.findings import Findings
 from conjsym.report.notation.letters import Notation
 from conjsym.report.notation.prior import PriorNotation
 from conjsym.report.prose import say
 from conjsym.report.steps import likelihood, own_prior, posterior, prior, titles
-from conjsym.report.steps.exercise import Exercise, exercise_step
 from conjsym.report.steps.refutation import refutation_steps
+
+if TYPE_CHECKING:
+    from conjsym.report.steps.exercise import Exercise
 
 
 def steps_of(
-    findings: Findings, renamed: Mapping[str, str] | None = None, exercise: Exercise | None = None
+    findings: Findings,
+    renamed: Mapping[str, str] | None = None,
+    exercise: "Exercise | None" = None,
+    brief: bool = False,
 ) -> Document:
     if findings.prior:
         notation = PriorNotation(findings.prior, renamed, letters=True)
-        sections = likelihood.opening(notation) + _prior_steps(notation)
+        sections = (
+            brief_sections(notation)
+            if brief
+            else likelihood.opening(notation) + _prior_steps(notation)
+        )
         if exercise:
-            sections.append(exercise_step(notation, exercise))
+            from conjsym.report.steps import solution  # it needs NumPy
+
+            if not exercise.with_solution:
+                return replace(
+                    findings.document_of(solution.question_sections(notation, exercise)),
+                    title="Exercise",
+                )
+            sections.append(solution.solution_section(notation, exercise))
     elif findings.model and findings.obstruction:
         plain = Notation(findings.model)
         sections = likelihood.opening(plain)
@@ -32,7 +50,7 @@ def steps_of(
         words = "Neither a factorization nor a proof that there is none was found. {why}"
         rests_on = (titles.LOGARITHM,) if sections else ()
         sections.append(Section("Undecided", (say(words, why=findings.reason or ""),), rests_on))
-    if findings.hierarchy and not exercise:
+    if findings.hierarchy and not (exercise or brief):
         from conjsym.report.hierarchy.notation import PlateNotation  # these need NetworkX
         from conjsym.report.hierarchy.steps import hierarchy_steps
 

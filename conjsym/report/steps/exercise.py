@@ -1,48 +1,43 @@
-"""The derivation carried on with an exercise's numbers, by the generated module itself."""
+"""An exercise: what it gives, in the names of a module, which then works it."""
 
 import inspect
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
-from sympy import Expr, Symbol
+import numpy as np
+from sympy import Symbol
 
-from conjsym.report.document import Block, Figure, Inline, Relation, Section, shows
+from conjsym.algebra.arrays import rank_of
+from conjsym.prior.totals import Totals
+from conjsym.report.document import Named
+from conjsym.report.notation.laws import textbook_law
 from conjsym.report.notation.prior import PriorNotation
-from conjsym.report.prose import Phrase, joined, phrase, say
-from conjsym.report.steps.prior import textbook_law
-from conjsym.report.steps.titles import EXERCISE, UPDATE
-
-_LISTED_ROWS = 12
 
 
 @dataclass(frozen=True)
 class Exercise:
     module: ModuleType
+    from_moments: Callable[..., Any]
     prior: Mapping[str, Any]  # hyperparameters and known constants, by name
     data: Mapping[str, Any]  # columns, by name
+    totals: Mapping[str, Any] = field(default_factory=dict)
+    is_flat: bool = False
+    with_solution: bool = True
 
 
-def _figure(number: float, digits: int = 6) -> Figure:
-    return Figure(f"{number:.{digits}g}", real=True)
-
-
-def _listed(symbol: Symbol, column: Sequence[float]) -> Phrase:
-    if not column:
-        return phrase("no {x}", x=symbol)
-    first, *others = map(_figure, column[:_LISTED_ROWS])
-    listed = [part for figure in others for part in (", ", figure)]
-    more = [", ..."] if len(column) > _LISTED_ROWS else []
-    return [Relation("=0", (symbol, first)), *listed, *more]
-
-
-def _number(name: str, given: Any) -> float:
+def _numbers(name: str, given: Any) -> Any:
+    """A number, a fraction such as 1/2, or an array in brackets."""
     try:
+        if isinstance(given, str) and given.startswith("["):
+            return np.array(json.loads(given), float)
+        if np.ndim(given):
+            return np.array([_numbers(name, each) for each in given], float)
         above, _, below = str(given).partition("/")
         return float(above) / float(below or 1)
-    except (ValueError, ZeroDivisionError):
+    except (ValueError, TypeError, ZeroDivisionError):
         raise ValueError(f"{name} takes numbers, and {given!r} is not one") from None
 
 
@@ -50,133 +45,111 @@ def _by_keyword(
     given: Mapping[str, Any], spellings: Mapping[str, Sequence[str]], what: str
 ) -> dict[str, Any]:
     """The given values under the module's keywords, whichever spelling each came with."""
-    keyword_of = {
-        spelling: keyword
-        for keyword, others in spellings.items()
-        for spelling in (*others, keyword)
-    }
-    found = {keyword_of.get(name, name): value for name, value in given.items()}
-    if found.keys() != spellings.keys():
+    keyword_of = {s: keyword for keyword, others in spellings.items() for s in others}
+    keyword_of |= {keyword: keyword for keyword in spellings}
+    found = {keyword_of.get(name, name): _numbers(name, value) for name, value in given.items()}
+    if found.keys() != spellings.keys() or len(found) < len(given):
         raise ValueError(
-            f"an exercise's {what} needs exactly {', '.join(spellings)}; it was given "
+            f"an exercise's {what} needs exactly {', '.join(spellings) or 'nothing'}; it was given "
             f"{', '.join(given) or 'none'}"
         )
     return found
 
 
-def _hyperparameters(
-    notation: PriorNotation, exercise: Exercise, held: Mapping[str, Symbol]
-) -> dict[str, float]:
-    letters = notation.fields or notation.imagined
-    spellings = {keyword: [s.name, letters.get(s, s).name] for keyword, s in held.items()}
-    signature = inspect.signature(exercise.module.Prior).parameters.values()
-    defaults = {p.name: p.default for p in signature if p.default is not p.empty}
-    chosen = _by_keyword(defaults | dict(exercise.prior), spellings, "prior")
-    return {name: _number(name, value) for name, value in chosen.items()}
+class Solution:
+    """`given` and `columns` are by symbol, and `totals` by the fields of Statistics."""
 
-
-def _rows(exercise: Exercise, columns: Mapping[str, Symbol]) -> dict[str, list[float]]:
-    spellings = {keyword: [symbol.name] for keyword, symbol in columns.items()}
-    given = _by_keyword(exercise.data, spellings, "data")
-    return {name: [_number(name, value) for value in column] for name, column in given.items()}
-
-
-def exercise_step(notation: PriorNotation, exercise: Exercise) -> Section:
-    derived, model, module = notation.prior, notation.model, exercise.module
-    if model.has_arrays:
-        raise ValueError("an exercise takes numbers, and this model has vectors or matrices")
-    # Each keyword of the module, with the symbol that it stands for.
-    held = dict(zip(inspect.signature(module.Prior).parameters, derived.held, strict=True))
-    columns = dict(
-        zip(inspect.signature(module.statistics).parameters, model.columns, strict=False)
-    )
-    values, rows = _hyperparameters(notation, exercise, held), _rows(exercise, columns)
-    letters = notation.fields or notation.imagined
-    # One value of a covariate serves every row.
-    arguments = {
-        k: v[0] if len(v) == 1 and columns[k] not in model.data else v for k, v in rows.items()
-    }
-    start = module.Prior(**values)
-    posterior = start.update(**arguments)
-    knowns = {
-        keyword: values[keyword] for keyword, symbol in held.items() if symbol in derived.knowns
-    }
-    totals = dict(
-        zip(derived.summary.fields, module.statistics(**arguments, **knowns)._values, strict=False)
-    )
-    before = {symbol: _figure(values[keyword]) for keyword, symbol in held.items()}
-    after = dict(zip(held.values(), map(_figure, posterior._values), strict=True))
-
-    given: list[Inline] = [
-        Relation("=0", (letters.get(s, s), figure)) for s, figure in before.items()
-    ]
-    listed = joined(_listed(columns[name], column) for name, column in rows.items())
-    blocks: list[Block] = [
-        say(
-            "Take {given}, and the rows {rows}. Their statistics are",
-            given=joined(given),
-            rows=listed,
-        ),
-        shows(*_statistics(notation, totals)),
-        say("The update gives"),
-        shows(*_updates(notation, before, after, totals)),
-    ]
-    if derived.textbook:
-        blocks += [
-            say("so the posterior is"),
-            shows(*(textbook_law(link, notation, after) for link in derived.chain.links)),
-        ]
-    blocks += _summaries((*model.parameters, *model.lets), posterior)
-    evidence = _figure(start.log_evidence(**arguments), 5)
-    blocks.append(say("The log of the evidence is {evidence}.", evidence=evidence))
-    return Section(EXERCISE, tuple(blocks), (UPDATE,))
-
-
-def _statistics(notation: PriorNotation, totals: Mapping[Symbol, float]) -> Iterator[Relation]:
-    # Without a textbook form, no earlier step has said what the means and scatters are.
-    lines = [] if notation.prior.textbook else notation.centred_by_rows()
-    meanings = {line.sides[0]: line.sides for line in lines}
-    for symbol, total in totals.items():
-        sides = meanings.get(symbol, (notation.observed.get(symbol, symbol),))
-        yield Relation("≈", (*sides, _figure(total)))
-
-
-def _summaries(symbols: Sequence[Symbol], posterior: Any) -> Iterator[Block]:
-    found = zip(symbols, posterior.mean(), posterior.variance(), posterior.interval(), strict=True)
-    for symbol, mean, variance, (low, high) in found:
-        moments = "mean {mean} and standard deviation {sd}"
-        if not math.isfinite(variance):
-            moments = "mean {mean} but no variance" if math.isfinite(mean) else "no mean"
-        yield say(
-            "Under the posterior, {x} has {moments}. Its central 95% interval is {low} to {high}.",
-            x=symbol,
-            moments=phrase(moments, mean=_figure(mean, 4), sd=_figure(variance**0.5, 4)),
-            low=_figure(low, 4),
-            high=_figure(high, 4),
+    def __init__(self, notation: PriorNotation, exercise: Exercise) -> None:
+        self._notation, self._exercise = notation, exercise
+        prior, model, module = notation.prior, notation.model, exercise.module
+        self.has_own_prior = bool(model.priors) or exercise.is_flat
+        self._held = dict(zip(module.Prior._names, prior.held, strict=False))
+        self.moments: dict[str, Any] = {}  # of the prior, if that is how it was given
+        values = self._hyperparameters()
+        self.given = {self._symbols[name]: value for name, value in values.items()}
+        knowns = {name: values[name] for name in module.Likelihood.knowns}
+        self._keywords = dict(
+            zip(model.columns, inspect.signature(module.statistics).parameters, strict=False)
+        )
+        self.columns = {} if exercise.totals else self._columns()
+        arguments = {self._keywords[symbol]: column for symbol, column in self.columns.items()}
+        self.start = None if self.has_own_prior else module.Prior(**values)
+        if exercise.totals:
+            totals = Totals(prior, exercise.totals.__contains__)
+            totals.require_all(exercise.totals)
+            numbers = {name: _numbers(name, value) for name, value in exercise.totals.items()}
+            statistics = module.Statistics(**totals(numbers), **knowns)
+        else:
+            statistics = module.statistics(**arguments, **knowns)
+        self.totals = dict(zip(prior.summary.fields, statistics._values, strict=False))
+        if self.start:
+            self.posterior = self.start.absorb(statistics)
+        else:
+            self.posterior = module.Prior.from_statistics(statistics, **values)
+            self.start = (
+                module.Prior(**values) if model.has_proper_prior and not model.has_arrays else None
+            )
+        self.after = dict(zip(prior.held, self.posterior._values, strict=False))
+        # Totals do not give the factor that is free of the parameters.
+        self.log_evidence = (
+            self.start.log_evidence(**arguments) if self.start and arguments else None
         )
 
+    def _hyperparameters(self) -> dict[str, Any]:
+        notation, given = self._notation, dict(self._exercise.prior)
+        model, letters = notation.model, notation.fields or notation.imagined
+        self._symbols = {
+            name if symbol in model.knowns else name.removesuffix("_root"): symbol
+            for name, symbol in self._held.items()
+            if symbol in model.knowns or not self.has_own_prior
+        }
+        if model.priors and (
+            extra := given.keys() - self._symbols.keys() - set(map(str, model.knowns))
+        ):
+            raise ValueError(f"the model states its own prior, so it cannot take {min(extra)} too")
+        spellings = {name: [s.name, letters.get(s, s).name] for name, s in self._symbols.items()}
+        for link in () if self.has_own_prior or not notation.fields else notation.prior.chain.links:
+            family = textbook_law(link, notation.prior, {}).sides[1]
+            assert isinstance(family, Named)
+            for word, value in family.arguments:  # as the page prints them
+                for name in (name for name, symbol in self._symbols.items() if symbol == value):
+                    spellings[name].append(word)
+        spelt = {word for words in spellings.values() for word in words} | spellings.keys()
+        is_open = notation.fields and not self.has_own_prior and len(model.parameters) == 1
+        if is_open and given.keys() - spelt == {"mean", "sd"}:
+            self.moments = {name: _numbers(name, given.pop(name)) for name in ("mean", "sd")}
+            given = {name: _numbers(name, value) for name, value in given.items()}
+            moments = {model.parameters[0].name: tuple(self.moments.values())}
+            found = self._exercise.from_moments(**moments, **given)
+            given = dict(zip(found._names, found._values, strict=False))
+        idle = {name: 0 for name, s in self._symbols.items() if notation.primed.get(s) == 0}
+        return _by_keyword(idle | given, spellings, "prior")
 
-def _updates(
-    notation: PriorNotation,
-    before: Mapping[Symbol, Expr],
-    after: Mapping[Symbol, Expr],
-    totals: Mapping[Symbol, float],
-) -> list[Relation]:
-    prior = notation.prior
-    letters = notation.fields or notation.imagined
-    figures = {**before, **{symbol: _figure(number) for symbol, number in totals.items()}}
-    for symbol, figure in figures.items():
-        figure.reading_rank = getattr(symbol, "reading_rank", 1)
-    lines = []
-    for field in prior.fields:
-        primed = Symbol(f"{letters[field]}'", real=True)
-        formula = (
-            prior.textbook.update[field].xreplace(prior.definitions) if prior.textbook else None
-        )
-        working = (
-            [formula.xreplace(figures)]
-            if formula is not None and formula.free_symbols <= figures.keys()
-            else []
-        )
-        lines.append(Relation("≈", (primed, *working, after[field])))
-    return lines
+    def _columns(self) -> dict[Symbol, Any]:
+        spellings = {keyword: [symbol.name] for symbol, keyword in self._keywords.items()}
+        given, found = _by_keyword(self._exercise.data, spellings, "data"), {}
+        for symbol, keyword in self._keywords.items():
+            column = np.asarray(given[keyword])
+            # The command gives a list of what was typed, which may be one array of all the rows.
+            column = column[0] if column.ndim > rank_of(symbol) + 1 else column
+            is_shared = (
+                column.size == 1 and not rank_of(symbol) and symbol not in self._notation.model.data
+            )
+            found[symbol] = column.item() if is_shared else column
+        return found
+
+    @property
+    def can_predict(self) -> bool:
+        if self._notation.model.has_arrays or self.covariates is None:
+            return False
+        # A formula with no name may need one quadrature inside another, which takes minutes.
+        is_quick = hasattr(self.posterior, "predictive_law") or self._notation.model.conventions
+        return bool(is_quick) and hasattr(self.posterior, "predictive")
+
+    @property
+    def covariates(self) -> dict[str, Any] | None:
+        """Those of the next row: none unless every row has had the same."""
+        symbols = self._notation.model.covariates
+        if any(symbol not in self.columns or np.ndim(self.columns[symbol]) for symbol in symbols):
+            return None
+        return {self._keywords[symbol]: self.columns[symbol] for symbol in symbols}

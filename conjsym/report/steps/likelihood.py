@@ -36,7 +36,7 @@ def opening(notation: Notation) -> list[Section]:
     if not model.distribution:
         kind = "likelihood"
     lead = say(
-        "Rows are independent given the parameter{s}, and each has the {kind}",
+        "Observations are independent given the parameter{s}, and each has the {kind}",
         s="s" if len(model.parameters) > 1 else "",
         kind=kind,
     )
@@ -44,8 +44,8 @@ def opening(notation: Notation) -> list[Section]:
     log_likelihood = model.log_likelihood
     if model.censoring:
         why = (
-            f"A row that was seen whole contributes its {kind} to the likelihood, and a censored "
-            f"row {model.censoring.chance}. Take the logarithm of each:"
+            f"An observation that was seen whole contributes its {kind} to the likelihood, and a "
+            f"censored observation {model.censoring.chance}. Take the logarithm of each:"
         )
         log_likelihood = InOrder(*(Times(p.indicator, p.log_density) for p in model.pieces))
     logarithm = shows(equal(_log_of_likelihood(notation), log_likelihood))
@@ -104,11 +104,11 @@ def _gathered(notation: PriorNotation) -> Iterator[Block]:
     phi, base = factorization.log_partition, merge_constant_logs(factorization.log_base)
     products = [term.product for term in factorization.terms]
     shape = (
-        "a function of the row times a function of the parameters, or a function of one of them "
-        "alone"
+        "a function of the observation times a function of the parameters, or a function of one of "
+        "them alone"
     )
     written = set(sp.Add.make_args(merge_constant_logs(notation.model.log_likelihood)))
-    if written == {*products, *sp.Add.make_args(-phi), *sp.Add.make_args(base)} - {0}:
+    if written - {0} == {*products, *sp.Add.make_args(-phi), *sp.Add.make_args(base)} - {0}:
         yield say("Each term is already {shape}.", shape=shape)
         return
     phi = tidied(phi)
@@ -118,7 +118,9 @@ def _gathered(notation: PriorNotation) -> Iterator[Block]:
         *reading_order(base),
     ]
     yield say("Multiply out and gather like terms, until each is {shape}:", shape=shape)
-    yield shows(equal(_log_of_likelihood(notation), InOrder(*(t for t in terms if t != 0))))
+    yield shows(
+        equal(_log_of_likelihood(notation), InOrder(*[t for t in terms if t != 0] or [sp.S.Zero]))
+    )
 
 
 def _canonical(notation: PriorNotation) -> Iterator[Block]:
@@ -126,8 +128,8 @@ def _canonical(notation: PriorNotation) -> Iterator[Block]:
     if not factorization.terms:
         return
     yield say(
-        "So {where}one row's likelihood has the form {form}, with the statistic {S}, the natural "
-        "parameter {eta}, the log-partition {phi} and the base {h}:",
+        "So {where}one observation's likelihood has the form {form}, with the statistic {S}, the "
+        "natural parameter {eta}, the log-partition {phi} and the base {h}:",
         where="on its support " if factorization.extremes else "",
         form=equal(notation.likelihood, summary.canonical_form(notation)),
         **notation.letters,
@@ -148,8 +150,8 @@ def _remarks(notation: PriorNotation) -> Iterator[Block]:
         ]
         yield say(
             "The support moves with the parameters, so this is not an exponential family. But all "
-            "the rows lie inside the support if the most extreme do, so for the support it is "
-            "enough to know {extremes}. The statistic has dimension {dimension}.",
+            "the observations lie inside the support if the most extreme do, so for the support it "
+            "is enough to know {extremes}. The statistic has dimension {dimension}.",
             extremes=joined(extremes),
             dimension=dimension,
         )
@@ -160,15 +162,16 @@ def _remarks(notation: PriorNotation) -> Iterator[Block]:
         )
     elif factorization.dimension > 1:
         words = (
-            "These functions of the row are linearly independent, and so are their multipliers, "
-            "so no fewer than {dimension} statistics will do."
+            "These functions of the observation are linearly independent, and so are their "
+            "multipliers, so no fewer than {dimension} statistics will do."
         )
         if notation.prior.identifiability.curved:
             words += " That is more than there are parameters: the family is curved."
         yield say(words, dimension=dimension)
     if factorization.covariate_terms:
         yield say(
-            "The log-partition depends on the row's covariates, so their totals are statistics too."
+            "The log-partition depends on the observation's covariates, so their totals are "
+            "statistics too."
         )
 
 
@@ -187,18 +190,17 @@ def bases(notation: PriorNotation, count: Expr) -> Expr:
 
 def neyman(notation: PriorNotation) -> Section:
     n, letters = notation["n"], notation.letters
-    statistics = zip(notation.ys, notation.kinds, notation.statistics, strict=True)
-    inside = sp.Mul(*notation.prior.summary.bounds).xreplace(notation.imagined)
+    inside = notation.bounds
     blocks = (
         say(
-            "The likelihoods of {n} independent rows multiply, so their logarithms add, and the "
-            "rows meet the parameters only through",
+            "The likelihoods of {n} independent observations multiply, so their logarithms add, "
+            "and the observations meet the parameters only through",
             **letters,
         ),
-        shows(*(define(y, OverRows.of(kind, s, n)) for y, kind, s in statistics)),
+        shows(*notation.totals()),
         say(
             "The joint likelihood is a factor {f} free of the parameters, times a factor {g} that "
-            "depends on the rows only through {index}:",
+            "depends on the observations only through {index}:",
             index=joined(notation.index),
             **letters,
         ),

@@ -3,18 +3,15 @@
 import sympy as sp
 from sympy import Expr, S, Symbol
 
-from conjsym.algebra.arrays import Summed
 from conjsym.integrals import families
 from conjsym.integrals.match import Match
-from conjsym.posterior.array_predictive import array_predictive
-from conjsym.posterior.predictive import predictive_of
 from conjsym.prior.conjugate import ConjugatePrior
-from conjsym.report import summary
+from conjsym.report import brief
+from conjsym.report.answer import DATA, has_free_prior, predictive_law
 from conjsym.report.document import (
     Block,
     Call,
     InOrder,
-    Named,
     Relation,
     Section,
     Times,
@@ -27,9 +24,7 @@ from conjsym.report.notation.prior import PriorNotation
 from conjsym.report.prose import joined, say
 from conjsym.report.steps import titles
 from conjsym.report.steps.likelihood import bases, g_of
-from conjsym.report.steps.prior import kernel_title, textbook_law
-
-ROWS = Symbol("rows")
+from conjsym.report.steps.prior import kernel_title
 
 
 def update(notation: PriorNotation) -> Section:
@@ -38,23 +33,26 @@ def update(notation: PriorNotation) -> Section:
     product = sp.Mul(g_of(notation), g_of(notation, *new), evaluate=False)
     blocks: list[Block] = [
         say(
-            "By Bayes' theorem the posterior after {m} real rows is proportional to the prior "
-            "times their likelihood. The factor {f} cancels, and in the product of the two "
+            "By Bayes' theorem the posterior after {m} real observations is proportional to the "
+            "prior times their likelihood. The factor {f} cancels, and in the product of the two "
             "factors {g} the exponents add{bounds}:",
             bounds=" and the tighter bound holds" if prior.factorization.extremes else "",
             **notation.letters,
         ),
-        shows(equal(product, g_of(notation, *summary.updated_index(notation)))),
+        shows(equal(product, g_of(notation, *notation.updated_index()))),
         say(
             "So the index moves as follows:"
             if prior.model.priors
             else "So the posterior is in the same family, which is what conjugate means:"
         ),
-        shows(summary.index_update(notation)),
+        shows(notation.index_update()),
     ]
     if not prior.textbook:
         return Section(titles.UPDATE, tuple(blocks), (kernel_title(notation),))
-    blocks += [say("In the textbook's letters, the same product gives"), shows(*notation.updates())]
+    if has_free_prior(notation):
+        blocks += brief.product(notation, "In the textbook's letters, the same product is")
+    lead = "Each primed letter is the new value:" if has_free_prior(notation) else "That is,"
+    blocks += [say(lead), shows(*(line for line in notation.updates() if len(set(line.sides)) > 1))]
     if centred := notation.centred_by_rows():
         blocks += [say("where"), shows(*map(_as_residuals, centred))]
     return Section(titles.UPDATE, tuple(blocks), (kernel_title(notation), titles.FAMILY))
@@ -77,13 +75,19 @@ def _as_residuals(line: Relation) -> Relation:
 
 def meaning(notation: PriorNotation) -> Section:
     prior, n = notation.prior, notation["n"]
-    blocks: list[Block] = [
-        say(
-            "The update treats {index} just as it treats the statistics of real rows, so the "
-            "prior is worth {n} imagined rows with those statistics.",
-            index=joined(notation.index),
-            n=n,
+    words = "The update treats {index} just as it treats the statistics of real observations. "
+    words += "So the prior "
+    if notation.kernel.has(n):
+        words += "is what a flat one in {theta} becomes after {n} imagined observations. "
+        words += "In other parameters another prior is flat, and the count differs."
+    else:
+        words += (
+            "is what a flat one in {theta} becomes after imagined observations with those totals, "
         )
+        words += "however many there are."
+    index = notation.index if notation.kernel.has(n) else notation.ys
+    blocks: list[Block] = [
+        say(words, index=joined(index), theta=joined(prior.model.parameters), n=n)
     ]
     if prior.textbook:
         start = {
@@ -91,7 +95,7 @@ def meaning(notation: PriorNotation) -> Section:
             for field, value in prior.textbook.start.items()
         }
         blocks += [
-            say("In the textbook's letters, those rows give"),
+            say("In the textbook's letters, those observations give"),
             shows(*map(define, start, start.values())),
         ]
         counting = [
@@ -103,7 +107,11 @@ def meaning(notation: PriorNotation) -> Section:
         if counting and n not in start.values():
             letter, rows = counting[0]
             blocks.append(
-                say("So a prior with a given {a} weighs as much as {k} rows.", a=letter, k=rows)
+                say(
+                    "By that measure, a given {a} weighs as much as {k} observations.",
+                    a=letter,
+                    k=rows,
+                )
             )
     return Section(titles.MEANING, tuple(blocks), (titles.UPDATE,))
 
@@ -142,59 +150,56 @@ def average(notation: PriorNotation) -> Section | None:
         top, bottom, more_top, more_bottom = map(notation.after_rows, found)
         variable = named(link)[0]
         weight = Symbol(f"{letter}_{link.variable}" if blocks else letter, real=True)
-        parts = Times(weight, sp.cancel(top / bottom)), Times(1 - weight, more_top / more_bottom)
+        parts = (
+            Times(weight, sp.factor_terms(sp.cancel(top / bottom))),
+            Times(1 - weight, more_top / more_bottom),
+        )
         posterior_mean = (top + more_top) / (bottom + more_bottom)
         share = bottom / (bottom + more_bottom)
         blocks += [
             say(
                 "The posterior mean of {x}{exists} is a weighted average of the prior mean and "
-                "what the rows alone would suggest. The prior's weight {w} falls as rows arrive:",
+                "what the observations alone would suggest. The prior's weight {w} falls as "
+                "observations arrive:",
                 x=variable,
                 exists=", where the prior has a mean," if bottom.as_coeff_Add()[0] < 0 else "",
                 w=weight,
             ),
             shows(
-                equal(Call.of("E", [variable], [ROWS]), posterior_mean, InOrder(*parts)),
-                define(weight, min(share, sp.cancel(share), key=sp.count_ops)),
+                equal(Call.of("E", [variable], [DATA]), posterior_mean, InOrder(*parts)),
+                define(weight, min(share, sp.factor_terms(sp.cancel(share)), key=sp.count_ops)),
             ),
         ]
     return Section(titles.AVERAGE, tuple(blocks), (titles.UPDATE,)) if blocks else None
 
 
-def _predictive(notation: PriorNotation) -> Relation | None:
-    """The next row's law in the textbook's letters, where it has a name."""
-    prior = notation.prior
-    if not prior.textbook:
-        return None
-    law = array_predictive(prior)
-    if law and law.arguments:
-        [x] = prior.model.columns
-        subject = Call.of("", [x], [Summed(x)]) if law.given_total else x
-        shown = tuple((name, e.xreplace(notation.fields)) for name, e in law.arguments.items())
-        return Relation("~", (subject, Named(law.family, shown)))
-    link = predictive_of(prior)
-    return textbook_law(link, notation, notation.fields) if link else None
-
-
 def evidence(notation: PriorNotation) -> Section:
     prior, m = notation.prior, notation["m"]
-    ratio = Call.of(notation["K"], summary.updated_index(notation)) / notation.normalizer
+    ratio = Call.of(notation["K"], notation.updated_index()) / notation.normalizer
     if prior.factorization.log_base != 0:
         front = bases(notation, m)
         # A product sign would seem to take in whatever followed it.
         ratio = Times(ratio, front) if hasattr(front, "is_open_ended") else Times(front, ratio)
     blocks: list[Block] = [
         say(
-            "The evidence is the likelihood of the rows, averaged over the prior. The integrand "
-            "is the product in the update, so the result is a ratio of normalizers:"
+            "The evidence is the likelihood of the observations, averaged over the prior. The "
+            "integrand is the product in the update, so the result is a ratio of normalizers:"
         ),
-        shows(equal(Call.of("p", [ROWS], notation.index), ratio)),
+        shows(equal(Call.of("p", [DATA], notation.index), ratio)),
     ]
-    predictive = _predictive(notation)
+    if has_free_prior(notation) and not prior.model.priors:
+        theta = prior.model.parameters
+        rule = Call.of("p", [DATA], theta) * Call.of("p", theta) / Call.of("p", theta, [DATA])
+        words = (
+            "For textbook hyperparameters that no imagined observations give, use Bayes' rule at "
+            "any one value of the parameters: the evidence is {rule}."
+        )
+        blocks.append(say(words, rule=rule))
+    predictive = predictive_law(notation, notation.unprimed)
     if notation.model.distribution:
         blocks.append(
             say(
-                "To predict a new row, put {one} in this formula, and use the posterior's "
+                "To predict a new observation, put {one} in this formula, and use the posterior's "
                 "hyperparameters.{then}",
                 one=Relation("=0", (m, S.One)),
                 then=" With the letters at their updated values, the result is"

@@ -1,12 +1,10 @@
 """The middle steps: DeGroot's prior, its normalizer, and the family that it belongs to."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import sympy as sp
 from sympy import Expr, Symbol
 
-from conjsym.algebra import functions as fn
-from conjsym.algebra.arrays import Bilinear
 from conjsym.algebra.space import Domain
 from conjsym.integrals import families
 from conjsym.integrals.match import Match
@@ -17,14 +15,12 @@ from conjsym.report.document import (
     Code,
     Condition,
     Integral,
-    Named,
-    Relation,
     Section,
     define,
     equal,
     shows,
 )
-from conjsym.report.notation.laws import family_name, in_words, law
+from conjsym.report.notation.laws import family_name, in_words, law, textbook_law
 from conjsym.report.notation.prior import PriorNotation
 from conjsym.report.own_prior import base_call
 from conjsym.report.prose import Phrase, joined, phrase, say
@@ -48,15 +44,15 @@ def degroot(notation: PriorNotation) -> Section:
     if notation.model.priors:
         words = (
             "By Bayes' theorem the posterior is this prior times {g}, over its total. Whatever the "
-            "prior, the rows enter only through {index}, so that is a posterior index in Orbanz's "
-            "sense (Definition 4), and {n} at 0 gives the prior back:"
+            "prior, the observations enter only through {index}, so that is a posterior index in "
+            "Orbanz's sense (Definition 4), and {n} at 0 gives the prior back:"
         )
         blocks = say(words, index=sp.Tuple(*notation.index), **notation.letters), lines
         return Section(titles.INDEX, blocks, (titles.NEYMAN, titles.OWN_PRIOR))
     words = (
         "DeGroot's construction reads {g} as a function of the parameters and divides it by "
         "its total. The result is the posterior that a flat prior would have after {n} "
-        "imagined rows:"
+        "imagined observations:"
     )
     return Section(titles.DEGROOT, (say(words, **notation.letters), lines), (titles.NEYMAN,))
 
@@ -109,7 +105,9 @@ def _centring(notation: PriorNotation) -> Iterator[Block]:
     for block in prior.summary.moments:
         if block.weight != 1:
             means = joined(notation.imagined[mean] for mean in block.means.values())
-            yield say("In {means}, each row has the weight {w}.", means=means, w=block.weight)
+            yield say(
+                "In {means}, each observation has the weight {w}.", means=means, w=block.weight
+            )
     if prior.summary.moments and not prior.summary.bounds:
         squared = all(_has_square(prior.summary.log_kernel, p) for p in _normal_variables(notation))
         yield say("Completing the square then gives" if squared else "Then")
@@ -197,7 +195,7 @@ def family(notation: PriorNotation) -> Section | None:
         lead = "The prior as a whole has no name, but part of it is a known distribution:"
     else:
         which = "Each of those integrands" if len(links) > 1 else "That integrand"
-        under = "given the rows" if notation.model.priors else "under the prior"
+        under = "given the observations" if notation.model.priors else "under the prior"
         lead = f"{which} is the kernel of a known distribution, so {under}"
     laws = shows(*(law(link, notation.imagined, parameters) for link in links))
     textbook = _textbook(notation) if prior.textbook else ()
@@ -216,11 +214,11 @@ def _textbook(notation: PriorNotation) -> Iterator[Block]:
     yield say(
         "The prior itself is in this {name} family, so its own symbols serve as hyperparameters:"
         if set(fields) <= set(notation.model.knowns)
-        else "Textbooks let the arguments of this {name} family vary freely:",
+        else "Textbooks free the arguments of this {name} family, which allows more priors:",
         name=in_words(family_name(prior)),
     )
     yield shows(
-        *(textbook_law(link, notation, fields) for link in prior.chain.links),
+        *(textbook_law(link, prior, notation.unprimed) for link in prior.chain.links),
         define(
             Call.of("p", parameters, fields.values()),
             (density * sp.Mul(*bounds)).xreplace(fields),
@@ -251,23 +249,3 @@ def _textbook(notation: PriorNotation) -> Iterator[Block]:
         )
     if sentences:
         yield say("{all}", all=[part for words in sentences for part in (" ", *words)][1:])
-
-
-def textbook_law(link: Match, notation: PriorNotation, values: Mapping[Symbol, Expr]) -> Relation:
-    """A law in the textbook's hyperparameters, with its scale as plain as they let it be."""
-    prior = notation.prior
-    positive = [f for f in prior.fields if fn.Less(0, f) in prior.chain.conditions]
-    subject, family = law(link, {}, notation.model.parameters).sides
-    assert isinstance(family, Named) and not isinstance(subject, Named)
-    arguments = []
-    for name, value in family.arguments:
-        value = value.xreplace({sp.Abs(field): field for field in positive})
-        if name == "scale" and link.family is families.NORMAL:
-            value = min(value, sp.sqrt(sp.expand(sp.cancel(value**2))), key=sp.count_ops)
-        value = value.xreplace(values)
-        if name == "scale" and link.family is not families.NORMAL and value.has(Bilinear):
-            forms = {form: sp.Dummy(positive=True) for form in value.atoms(Bilinear)}
-            square = sp.factor(value.xreplace(forms) ** 2)
-            value = sp.sqrt(square.xreplace({dummy: form for form, dummy in forms.items()}))
-        arguments.append((name, value))
-    return Relation("~", (subject.xreplace(values), Named(family.family, tuple(arguments))))

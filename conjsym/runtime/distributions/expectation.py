@@ -24,7 +24,7 @@ class Nodes(NamedTuple):
 
 
 def central(distribution: Any) -> Real:
-    return distribution._centre()
+    return np.asarray(distribution._centre())[()]  # a Python float would raise at a pole
 
 
 def drawing(size: Any, batch: tuple[int, ...], rng: Any) -> Pick:

@@ -37,7 +37,9 @@ def _of_two(surface: Surface) -> Any:
     nested = Nested(surface)
 
     def agrees(log_total: float) -> bool:
-        return bool(abs(log_total - nested.log_total) < 1e-5 + 2 * nested.outer.precision)
+        # Rounding far from 0 must not excuse the loss of a funnel's neck.
+        rounding = min(2 * nested.outer.precision, 8e-4 + 1e-13 * abs(log_total))
+        return bool(abs(log_total - nested.log_total) < 1e-5 + rounding)
 
     with suppress(ValueError):
         surface = charted(surface)
