@@ -148,7 +148,7 @@ GROUPS: dict[str, list[Entry]] = {
               "normal(x | mu, sigma); p(mu, sigma) propto 1/sigma"),
         Entry("robust_mixture", "A robust mixture of betas",
               "bernoulli(x | theta); p(theta) = 0.8*beta(theta | 20, 12) + 0.2*beta(theta | 1, 1)",
-              "The flat component takes over if the rows contradict the informative one.",
+              "The flat component takes over if the data contradict the informative one.",
               {"x": FLAGS}, imagined=0),
         Entry("spike_and_slab", "Spike and slab",
               "normal(x | mu, 1); p(mu) = 0.5*[mu == 0] + 0.5*normal(mu | 0, 2)",

@@ -24,7 +24,7 @@ def brief_sections(notation: PriorNotation) -> list[Section]:
     is_free = answer.has_free_prior(notation)
     count = notation["n" if model.priors and not is_free else "m"]
     words = "As a function of {theta}, the likelihood of {m} independent observations is"
-    kernel = notation.kernel * notation.bounds if count == notation["n"] else _likelihood(notation)
+    kernel = _likelihood(notation).xreplace({notation["m"]: count})
     likelihood = (
         *likelihood_section(notation).blocks,
         *answer.stacking(model),

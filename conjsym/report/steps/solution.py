@@ -124,6 +124,12 @@ def _statistics(notation: PriorNotation, totals: Mapping[Symbol, Any]) -> Iterat
     # Without a textbook form, no earlier step has said what the means and scatters are.
     lines = [] if notation.prior.textbook else notation.centred_by_rows()
     meanings = {line.sides[0]: line.sides for line in lines}
+    # Under the model's own prior, the observations are all that the index counts.
+    count = (
+        {notation["m"]: notation["n"]}
+        if notation.model.priors and not answer.has_free_prior(notation)
+        else {}
+    )
     roots = [
         s
         for each in notation.prior.summary.scatters
@@ -132,7 +138,7 @@ def _statistics(notation: PriorNotation, totals: Mapping[Symbol, Any]) -> Iterat
     ]
     for symbol, total in ((s, total) for s, total in totals.items() if s not in roots):
         sides = meanings.get(symbol, (notation.observed.get(symbol, symbol),))
-        yield Relation("≈", (*sides, _figure(total)))
+        yield Relation("≈", (*(side.xreplace(count) for side in sides), _figure(total)))
 
 
 def _shown(field: Symbol, value: Any) -> Any:
