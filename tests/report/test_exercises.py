@@ -98,9 +98,8 @@ def test_a_regression_is_refuted_only_for_a_free_design(capsys, law, mean):
     assert "For a fixed design" in page(capsys, law.format(mean) + "; covariate x", status=3)
 
 
-def test_a_probit_has_no_statistic_under_a_fixed_design_either(capsys):
-    main(["derive", "bernoulli(y|Phi(b*x)); covariate x"])
-    assert "For a fixed design" not in " ".join(capsys.readouterr().out.split())
+def test_a_fixed_design_does_not_help_cauchy_errors(capsys):
+    assert "For a fixed design" not in page(capsys, "cauchy(y|b*x,1); covariate x", status=3)
 
 
 @pytest.mark.parametrize("form", ["", "--brief"])
