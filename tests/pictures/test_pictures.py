@@ -29,7 +29,7 @@ def test_one_parameter():
     figure = plot(module("poisson(x | lam)").Prior(shape=2, rate=1), x=[3, 5, 2])
     densities, course, predictive = figure.axes
     posterior = stats.gamma(12, scale=1 / 4)
-    for label, law in (("prior", stats.gamma(2)), ("3 rows", posterior)):
+    for label, law in (("prior", stats.gamma(2)), ("3 observations", posterior)):
         points, heights = curve(densities, label)
         np.testing.assert_allclose(heights, law.pdf(points))
     shaded = densities.collections[0].get_paths()[0].vertices[:, 0]
@@ -55,7 +55,7 @@ def test_censored_rows_get_a_survival_curve():
     prior = module("exponential(t | lam); event d").Prior(shape=2, rate=3)
     t, d = np.array([1, 2, 2, 3, 5, 8.0]), np.array([1, 0, 1, 1, 0, 1])
     axes = plot(prior, t=t, d=d).axes[-1]
-    points, heights = curve(axes, "rows (Kaplan-Meier)")
+    points, heights = curve(axes, "observations (Kaplan-Meier)")
     expected = stats.ecdf(stats.CensoredData.right_censored(t, d == 0)).sf
     np.testing.assert_allclose(heights, expected.evaluate(points))
     points, heights = curve(axes, "predictive")
@@ -71,19 +71,29 @@ def test_weights_count_in_the_histogram():
 @pytest.mark.parametrize(
     ("spec", "rows", "panels", "last"),
     [
-        ("binomial(k | N, theta)", {"k": [1, 4, 2], "N": 9}, 3, "The next row"),
+        ("binomial(k | N, theta)", {"k": [1, 4, 2], "N": 9}, 3, "The next observation"),
         (
             "poisson(x | lam*t); covariate t",
             {"x": [1, 4], "t": [1, 2]},
             3,
-            "Rows and their predictives",
+            "Observations and their predictives",
         ),
-        ("p(x | N) = 1/N; x in 1..N; N in 1..", {"x": [4, 9, 7]}, 3, "The next row"),
-        ("poisson(x | lam); x >= 1", {"x": [1, 3]}, 3, "The next row"),
-        ("uniform(x | a, b)", {"x": [1, 3, 2, 2.5]}, 6, "The next row"),
-        ("exponential(x | lambda); let größe = 1/lambda", {"x": [1, 2]}, 5, "As rows arrive"),
-        ("L(t | lam) = lam*exp(-lam*t); t > 0; lam > 0", {"t": [1, 2]}, 2, "As rows arrive"),
-        ("poisson(x | lam)", {"x": 3}, 3, "The next row"),
+        ("p(x | N) = 1/N; x in 1..N; N in 1..", {"x": [4, 9, 7]}, 3, "The next observation"),
+        ("poisson(x | lam); x >= 1", {"x": [1, 3]}, 3, "The next observation"),
+        ("uniform(x | a, b)", {"x": [1, 3, 2, 2.5]}, 6, "The next observation"),
+        (
+            "exponential(x | lambda); let größe = 1/lambda",
+            {"x": [1, 2]},
+            5,
+            "As observations arrive",
+        ),
+        (
+            "L(t | lam) = lam*exp(-lam*t); t > 0; lam > 0",
+            {"t": [1, 2]},
+            2,
+            "As observations arrive",
+        ),
+        ("poisson(x | lam)", {"x": 3}, 3, "The next observation"),
     ],
 )
 def test_any_prior_is_drawn(spec, rows, panels, last):

@@ -110,6 +110,7 @@ class Distribution:
         origin = centre - 1e-9 * np.abs(centre)
         return origin + expect(lambda pick: pick(self) - origin, np.ndim(centre))
 
+    @quietly
     def var(self) -> Floats:
         mean = self.mean()
         floor = (1e-10 * mean) ** 2  # no rule can settle a spread that is mostly rounding
