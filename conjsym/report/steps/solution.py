@@ -123,7 +123,7 @@ def solution_section(notation: PriorNotation, exercise: Exercise) -> Section:
 def _statistics(notation: PriorNotation, totals: Mapping[Symbol, Any]) -> Iterator[Relation]:
     # Without a textbook form, no earlier step has said what the means and scatters are.
     lines = [] if notation.prior.textbook else notation.centred_by_rows()
-    meanings = {line.sides[0]: line.sides for line in lines}
+    meanings: dict[Any, Any] = {line.sides[0]: line.sides for line in lines}
     # Under the model's own prior, the observations are all that the index counts.
     count = (
         {notation["m"]: notation["n"]}
