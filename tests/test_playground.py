@@ -1,7 +1,5 @@
 """The playground, built and then used in Chromium."""
 
-import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -11,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
+from executables import program
 
 import conjsym
 from conjsym import limits
@@ -22,13 +21,6 @@ expect.set_options(timeout=60_000)
 BUILD = Path(__file__).parents[1] / "gallery/playground/build.py"
 MARKUP = '</textarea></pre><img id="planted" src="x" onerror="document.title=1"><h1>'
 SLOW = "normal(x | (a + b + c + d)^9, 1)"
-
-
-def program(name):
-    path = shutil.which(name)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return path
 
 
 def settled(page):

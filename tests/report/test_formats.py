@@ -4,12 +4,12 @@ import html
 import json
 import os
 import re
-import shutil
 import subprocess
 from html.parser import HTMLParser
 
 import pytest
 import sympy as sp
+from executables import program
 from gallery_access import ENTRIES, HIERARCHIES, build, each_page
 
 import conjsym
@@ -27,13 +27,6 @@ AWKWARD = [
     "normal(x_1 | mu_a_b, var=sigma2)",
     "normal(y | a + b*x, sigma); covariate x; known sigma",  # very long formulas
 ]
-
-
-def program(name):
-    path = shutil.which(name)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return path
 
 
 def pages(format):
