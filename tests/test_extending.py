@@ -22,7 +22,6 @@ EXAMPLES = dict(EXAMPLE.findall((ROOT / "docs" / "contributing.md").read_text("u
 def extended(tmp_path):
     """Adds one example to a copy of the package, and gives that copy's command."""
     shutil.copytree(ROOT / "conjsym", tmp_path / "conjsym")
-    shutil.copytree(ROOT / "templates", tmp_path / "conjsym" / "templates")
 
     def run(*arguments):
         command = [sys.executable, "-m", "conjsym", *arguments]
@@ -79,7 +78,7 @@ def test_a_refutation(extended):
 
 
 def test_a_format(extended, tmp_path):
-    conjsym = extended("templates/reports/org.org.j2")
+    conjsym = extended("conjsym/templates/reports/org.org.j2")
     assert ",org," in conjsym("derive", "--help")
     conjsym("derive", "poisson(x|lam)", "--steps", "-o", "counts.org")
     page = (tmp_path / "counts.org").read_text("utf-8")

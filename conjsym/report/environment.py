@@ -12,7 +12,7 @@ def environment() -> "Environment":
     import jinja2  # the plain report needs no template, and should not wait for this import
 
     return jinja2.Environment(
-        loader=jinja2.PackageLoader("conjsym.templates", "."),
+        loader=jinja2.PackageLoader("conjsym"),
         autoescape=False,  # each format escapes text itself, before it joins it to formulas
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

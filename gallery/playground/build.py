@@ -53,8 +53,9 @@ def copy_from_npm(site: Path, scratch: Path) -> None:
 def wheels(scratch: Path) -> list[Path]:
     """Ours is built from a copy, since setuptools leaves files behind and packs stale ones."""
     source, folder = scratch / "source", scratch / "wheels"
-    for name in ("conjsym", "templates"):
-        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        ROOT / "conjsym", source / "conjsym", ignore=shutil.ignore_patterns("__pycache__")
+    )
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
     pins = [f"{name}=={version(name)}" for name in DEPENDENCIES]

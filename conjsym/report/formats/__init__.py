@@ -4,7 +4,6 @@ This file only lists them, so that `conjsym --help` can do so without SymPy or J
 """
 
 import os
-from importlib import import_module
 from typing import NamedTuple
 
 
@@ -15,7 +14,7 @@ class Format(NamedTuple):
 
 def templated_formats() -> dict[str, Format]:
     """By name. The file markdown.md.j2 is the format markdown, with the extension .md."""
-    folder = import_module("conjsym.templates.reports").__path__[0]
+    folder = os.path.join(os.path.dirname(__file__), "..", "..", "templates", "reports")
     formats = {}
     for file in sorted(os.listdir(folder)):
         if file.endswith(".j2"):

@@ -1,1 +1,0 @@
-"""The Jinja templates of generated modules and reports."""

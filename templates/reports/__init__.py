@@ -1,1 +1,0 @@
-"""The formats of a report: one template each, named FORMAT.EXTENSION.j2."""
