@@ -23,7 +23,7 @@ def fingerprint(scope: Scope) -> str:
     prior, written = scope.prior, scope.model.written
     symbols = [*written.columns, *written.parameters, *prior.held, *scope.sizes]
     kernel = prior.integrand
-    definitions = _needed(prior.definitions, kernel.log_kernel)
+    definitions = scope.needed([kernel.log_kernel])
     formulas = [_opened(e, scope) for e in (written.log_likelihood, kernel.log_kernel)]
     roles = {"data": written.data, "covariate": written.covariates, "known": prior.knowns}
     domains = {s: written.space[s] for s in (*written.columns, *written.parameters, *prior.knowns)}
@@ -46,13 +46,6 @@ def fingerprint(scope: Scope) -> str:
     every = [*symbols, *definitions]
     by_place = {symbol: f"<{i}>" for i, symbol in enumerate(every)}
     return f"{digest({symbol: scope.name(symbol) for symbol in every})}-{digest(by_place)}"
-
-
-def _needed(definitions: Mapping[Symbol, Expr], e: Expr) -> dict[Symbol, Expr]:
-    wanted = set(e.free_symbols)
-    for symbol, meaning in reversed(list(definitions.items())):
-        wanted |= meaning.free_symbols if symbol in wanted else set()
-    return {symbol: meaning for symbol, meaning in definitions.items() if symbol in wanted}
 
 
 def _opened(e: Expr, scope: Scope) -> dict[Expr, Expr]:

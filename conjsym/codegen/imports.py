@@ -68,7 +68,7 @@ class Imports:
         own = self._origins.get("runtime", {}) | self._origins.get("here", {})
         return [f"{spelling} = {name}" for name, spelling in own.items() if spelling != name]
 
-    def statements(self, also: Iterable[Import] = ()) -> list[str]:
+    def statements(self, also: Iterable[Import]) -> list[str]:
         """As isort has them: the standard library, an empty line, and then the rest."""
         wanted = set(also)
         if "ArrayLike" in self.code:

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 RUNTIME_VERSION = 1
 
 
-def module_source(findings: Findings, standalone: bool = False) -> str:
+def module_source(findings: Findings, standalone: bool) -> str:
     scope = Scope(findings.prior.for_module) if findings.prior else None
     plated = None
     if findings.hierarchy:

@@ -233,16 +233,17 @@ def predictive_bounds(scope: Scope) -> Iterator[Function]:
 
 
 def predicts_from_nodes(scope: Scope) -> bool:
-    """One joint integral, of a likelihood that is smooth in its variables."""
+    """One numerical integral, of a likelihood that is smooth in its variables."""
     model, chain, factorization = scope.model, scope.prior.chain, scope.prior.factorization
-    if chain.links or len(chain.blocks) != 1 or model.censoring or model.stacks:
+    if len(chain.blocks) != 1 or model.censoring or model.stacks or factorization.extremes:
         return False
     domains = chain.blocks[0].domains.values()
+    if not model.distribution or any(domain.discrete for domain in domains):
+        return False
+    if chain.links:  # a lone variable's nodes reach far enough to see a second peak
+        is_lone = [domain.array for domain in domains] == [""]
+        return is_lone and not (model.priors or model.covariates or chain.loose_links)
     is_full = len(factorization.terms) == len(domains) and not model.covariates
-    return (
-        bool(model.distribution)
-        and (len(domains) in (2, 3) or any(domain.array for domain in domains))
-        and not any(domain.discrete for domain in domains)
-        and not factorization.extremes
-        and (not model.has_arrays if model.priors else is_full)
+    return (len(domains) in (2, 3) or any(domain.array for domain in domains)) and (
+        not model.has_arrays if model.priors else is_full
     )

@@ -205,7 +205,7 @@ def _weights(chain: ChainSource) -> Iterator[Function]:
 def _description(scope: Scope) -> Iterator[Function]:
     """`print` gives each law, with its arguments where it is of a number and given no other."""
     prior, parameters = scope.prior, scope.model.parameters
-    words, values, uses, medians, is_complete = [], [], [], [], not prior.chain.blocks
+    words, uses, medians, is_complete = [], [], [], not prior.chain.blocks
     for link in prior.chain.named_links:
         variable, family = named(link)
         if link.free_symbols & set(parameters) or link.domain.array:

@@ -130,10 +130,14 @@ class Scope:
         knowns = [f"{self.attribute(k)} = {self.field(k)}" for k in self.prior.knowns]
         return knowns + [f"{size} = rt.Size()" for size in self.sizes]
 
-    def setup(self, uses: Iterable[Expr], show: Printer | None = None) -> list[str]:
-        """Assignments of the intermediate values that these expressions need, in order."""
-        show = show or self.show_prior
+    def needed(self, uses: Iterable[Expr]) -> dict[Symbol, Expr]:
+        """The intermediate values that these expressions need, in order."""
         wanted = set().union(*(e.free_symbols for e in uses))
         for symbol, value in reversed(self.definitions.items()):
             wanted |= value.free_symbols if symbol in wanted else set()
-        return [f"{self.name(s)} = {show(e)}" for s, e in self.definitions.items() if s in wanted]
+        return {s: e for s, e in self.definitions.items() if s in wanted}
+
+    def setup(self, uses: Iterable[Expr], show: Printer | None = None) -> list[str]:
+        """Assignments of those values."""
+        show = show or self.show_prior
+        return [f"{self.name(s)} = {show(e)}" for s, e in self.needed(uses).items()]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,8 @@ def fit(
         raise NoModuleError(
             f"there is no posterior, since the verdict is {derivation.verdict}\n\n{derivation}"
         )
+    if unknown := layout.keys() - {each.name for each in fields(Layout)}:
+        raise TypeError(f"fit has no keyword {min(unknown)!r}: see help(conjsym.fit)")
     start, values = _start_and_values(prior, known or {})
     options = Options(
         [] if data is None else list(data) if isinstance(data, list | tuple) else [data],

@@ -13,7 +13,7 @@ import numpy as np
 from conjsym.runtime.conditions import Conditions, is_whole
 from conjsym.runtime.fields import Field, Number
 from conjsym.runtime.likelihood import Formula
-from conjsym.runtime.linear_algebra import lift, outer
+from conjsym.runtime.linear_algebra import lift, one_hot, outer
 from conjsym.runtime.rows import Rows
 from conjsym.runtime.values import Named, Real, where
 
@@ -167,8 +167,7 @@ class Tally(_SumOfFactors):
     """The count of each label."""
 
     def of_row(self, symbols: Named) -> Sequence[Real]:
-        labels = np.arange(self.shape(symbols)[0])
-        return self._times((lift(self.formula(symbols)) == labels).astype(float), symbols)
+        return self._times(one_hot(self.formula(symbols), self.shape(symbols)[0]), symbols)
 
     def of_rows(self, rows: Rows, earlier: Totals) -> Sequence[Real]:
         [size], labels = self.shape(rows.symbols), rows.value(self.formula)

@@ -1,14 +1,12 @@
 """A prior that has met a frame matches the columns of later ones by their names."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from conjsym.runtime.record import Record
 from conjsym.runtime.values import Named, as_numeric
-
-_Made = TypeVar("_Made", bound=Record)
 
 
 def _headers_of(frame: Any) -> list[str]:
@@ -37,15 +35,3 @@ def by_header(implementation: Callable[..., Any], vectors: list[str]) -> Callabl
         return result
 
     return matched
-
-
-def carrying_headers(result: _Made, *sources: Record) -> _Made:
-    """Statistics cannot be put in another order, so theirs must agree."""
-    headers: dict[str, list[str]] = {}
-    for name, own in (pair for source in sources for pair in source._headers.items()):
-        if headers.setdefault(name, own) != own:
-            raise ValueError(f"{name} has had the columns {headers[name]}, not {own}")
-    if headers:
-        result = result._of(result._values, result._batch) if result is sources[0] else result
-        result._headers = headers
-    return result

@@ -10,7 +10,7 @@ from conjsym.runtime.conditions import require, where_all_hold
 from conjsym.runtime.constants import shared_and_varying
 from conjsym.runtime.distributions.circular import Circular
 from conjsym.runtime.distributions.compound import Compound, CompoundCounts
-from conjsym.runtime.distributions.expectation import central, drawing
+from conjsym.runtime.distributions.expectation import Pick, central, drawing
 from conjsym.runtime.distributions.finite import Finite, in_front
 from conjsym.runtime.fields import Label, agreed_sizes
 from conjsym.runtime.likelihood import Formula
@@ -187,26 +187,62 @@ def _of_one_prior(prior: Any, rows: Named) -> Real:
     # A sample of the posterior does not reach its tails.
     if not prior.predicts_from_nodes or prior.log_normalizer_error():
         return exactly(*rows.values())
-    constants, names = prior._by_name(prior._constants), [*rows, *prior._chain]
-    density = prior._likelihood.formulas["log_density"]
-    return log_mean_likelihood(
-        lambda pick: map(prior.draw(pick).get, prior._chain),
-        lambda *values: density(dict(zip(names, values, strict=True)) | constants),
-        exactly,
-        *rows.values(),
-    )
+    [name], count = prior._numerical, len(rows)
+    law = getattr(prior, name)
+
+    def variables(pick: Pick) -> list[Real]:
+        picked = pick(law)
+        return picked if isinstance(picked, list) else [picked]
+
+    def log_density(*values: Real) -> Real:
+        value = values[count:] if values[count + 1 :] else values[count]
+        return _given_numerical(prior, dict(zip(rows, values, strict=False)), value)
+
+    return log_mean_likelihood(variables, log_density, exactly, *rows.values())
+
+
+def _given_numerical(prior: Any, rows: Named, value: Real) -> Real:
+    """Each row's density given the parameters whose law is numerical, the rest integrated out."""
+    [name] = prior._numerical
+    law, after = getattr(prior, name), _after_each(prior, rows)
+    vars(after)[name] = law  # so that the posterior of no row is normalized
+    centres, logs = [], []
+
+    def of_posterior(link: Any) -> Real:
+        if link is law:
+            return value
+        centres.append(central(link))
+        logs.append(-link.logpdf(centres[-1]))
+        return centres[-1]
+
+    def of_prior(link: Any) -> Real:
+        if link is law:
+            return value
+        logs.append(link.logpdf(centres[0]))
+        return centres.pop(0)
+
+    point = after.draw(of_posterior)
+    prior.draw(of_prior)
+    symbols = rows | prior._by_name(prior._constants) | point
+    return sum(logs, prior._likelihood.formulas["log_density"](symbols))
+
+
+def _after_each(prior: Any, rows: Named) -> Any:
+    """A batch, with the posterior after each row alone."""
+    statistics, batch = prior._statistics, (len(rows[prior._likelihood.data[0]]),)
+    symbols = rows | prior._by_name(prior._constants)
+    data = statistics._of([*statistics._of_row(symbols), *prior._constants], batch)
+    return prior._of([*prior.update_rule(data).values(), *prior._constants], batch)
 
 
 def _by_bayes_rule(prior: Any, rows: Named) -> Real:
     """Each row's likelihood times the prior, over its own posterior, at any one point."""
-    statistics, likelihood = prior._statistics, prior._likelihood
+    likelihood = prior._likelihood
     count = len(rows[likelihood.data[0]])
     heights = np.full(count, -np.inf)
     if not count:
         return heights
-    symbols = rows | prior._by_name(prior._constants)
-    data = statistics._of([*statistics._of_row(symbols), *prior._constants], (count,))
-    after = prior._of([*prior.update_rule(data).values(), *prior._constants], (count,))
+    symbols, after = rows | prior._by_name(prior._constants), _after_each(prior, rows)
     # Under a support that moves, a row may leave no value of the parameters.
     proper = np.broadcast_to(where_all_hold(after.propriety()), count)
     if not everywhere(proper):

@@ -18,13 +18,12 @@ from conjsym.runtime.distributions.expectation import drawing
 from conjsym.runtime.distributions.members import Members
 from conjsym.runtime.distributions.univariate import Distribution
 from conjsym.runtime.fields import Matrix, Number, Sizes, agreed_sizes, stated_sizes
-from conjsym.runtime.headers import carrying_headers
 from conjsym.runtime.likelihood import Formula
 from conjsym.runtime.linear_algebra import lift
 from conjsym.runtime.plain_floats import absorbing_in_floats
 from conjsym.runtime.quadrature.charts import Improper, Inaccurate
 from conjsym.runtime.quadrature.mode import search_mode
-from conjsym.runtime.record import Record
+from conjsym.runtime.record import Record, carrying_headers
 from conjsym.runtime.signatures import offer_prior_constructors, offer_prior_methods
 from conjsym.runtime.special import continued
 from conjsym.runtime.statistics import BaseStatistics, on_members_with_rows
@@ -64,7 +63,9 @@ class numerical(cached_property[_Law]):
                 return fit(prior)
             except Improper as error:
                 if not prior.has_proper_start:
-                    where = f"{error.where}. Rows that are all but equal can cause this"
+                    where = (
+                        f"{error.where}. A flat base can cause this, or rows that are all but equal"
+                    )
                     raise Improper(where) from None
                 raise Inaccurate(
                     "this posterior is too narrow or too remote for floats, or else its likelihood "
@@ -204,9 +205,7 @@ class BasePrior(Record, Generic[_Statistics, _Values, _Intervals]):
             exact, own = whole._in_numpy(), [as_real(name, given[name]) for name in cls._own]
             cls._likelihood.require_knowns(whole._by_name(whole._constants))
             if hasattr(cls, "enough"):
-                whole._require(
-                    cls.enough(exact, *own), "the prior that these rows give is improper"
-                )
+                whole._require(cls.enough(exact, *own), "the posterior from these rows is improper")
             values = cls.initial(exact, *own) | whole._by_name(whole._constants)
         prior = cls._view(())
         prior._load(values)

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from types import MappingProxyType
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -180,7 +180,8 @@ class Record:
                 values.append(np.concatenate([v if batch else [v] for v, batch in pairs]))
             else:
                 values.append(np.array(column))
-        return cls._of([*values, *records[0]._values[count:]], (len(values[0]),))
+        whole = cls._of([*values, *records[0]._values[count:]], (len(values[0]),))
+        return carrying_headers(whole, *records)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, type(self)):
@@ -194,6 +195,21 @@ class Record:
         pairs = zip(self._fields, self._values, strict=False)
         listed = (f"{name}={value!r}" for name, value in pairs if value is not None)
         return f"{type(self).__name__}({', '.join(listed)})"
+
+
+_Made = TypeVar("_Made", bound=Record)
+
+
+def carrying_headers(result: _Made, *sources: Record) -> _Made:
+    """Statistics cannot be put in another order, so theirs must agree."""
+    headers: dict[str, list[str]] = {}
+    for name, own in (pair for source in sources for pair in source._headers.items()):
+        if headers.setdefault(name, own) != own:
+            raise ValueError(f"{name} has had the columns {headers[name]}, not {own}")
+    if headers:
+        result = result._of(result._values, result._batch) if result is sources[0] else result
+        result._headers = headers
+    return result
 
 
 def _one_size(name: str, given: Any) -> int:

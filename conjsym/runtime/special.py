@@ -75,6 +75,8 @@ def _bessel_series(order: Real, z: Real, sign: int) -> Real:
 def log_besseli(order: Real, z: Real) -> Real:
     scaled = np.log(scipy.special.i0e(z) if np.all(order == 0) else scipy.special.ive(order, z))
     usable = np.isfinite(scaled) | (z == 0)
+    if everywhere(usable):
+        return scaled + np.abs(z)
     return where(usable, scaled + np.abs(z), _bessel_series(order, z, 1))
 
 
@@ -121,6 +123,11 @@ def log_rising(a: Real, k: Real) -> Real:
         return plain
     far = (a - 0.5) * np.log1p(k / a) + k * (np.log(a + k) - 1) - k / (12 * a * (a + k))
     return where((a < 1e4) | (a + k < 1e3), plain, far)
+
+
+def log_ways(a: Real, count: Real) -> Real:
+    """log(a (a + 1) ... (a + count - 1) / count!), in a form that does not cancel."""
+    return -np.log(a + count) - scipy.special.betaln(a, count + 1)
 
 
 def _deviance(k: Real, z: Real) -> Real:

@@ -11,11 +11,10 @@ from conjsym.runtime.accumulators import Accumulator, Sum, Total, Totals
 from conjsym.runtime.conditions import Conditions, all_hold
 from conjsym.runtime.constants import agreed, shared_and_varying
 from conjsym.runtime.fields import Label, Sizes, agreed_sizes, batch_of
-from conjsym.runtime.headers import carrying_headers
 from conjsym.runtime.likelihood import BaseLikelihood
 from conjsym.runtime.moments import LeastSquares
 from conjsym.runtime.plain_floats import as_few_rows, loop_over_rows
-from conjsym.runtime.record import Record
+from conjsym.runtime.record import Record, carrying_headers
 from conjsym.runtime.rows import Rows
 from conjsym.runtime.signatures import offer_statistics
 from conjsym.runtime.storage import pickled
@@ -315,7 +314,7 @@ class BaseStatistics(Record, Generic[_Likelihood]):
                         f"the rows taken out dwarf the others, so {each.fields[-1].name} has lost "
                         "its digits: summarize the remaining rows again"
                     )
-        return rest
+        return carrying_headers(rest, self, other)
 
     def _largest_of(self, *sources: Self) -> list[Real]:
         """Each total's greatest size, here or before any subtraction that made the sources."""

@@ -135,7 +135,8 @@ def renaming(kind: Any, stored: Mapping[str, Any]) -> dict[str, str]:
 def pickled(record: Record) -> tuple[Any, ...]:
     kind = type(record)
     values = dict(zip(kind._names, record._values, strict=True))
-    return unpickled, (kind.__module__, kind.__qualname__, heading(kind), values, record._batch)
+    arguments = kind.__module__, kind.__qualname__, heading(kind), values, record._batch
+    return unpickled, arguments, {"_headers": record._headers} if record._headers else None
 
 
 def unpickled(module: str, name: str, stored: Named, values: Named, batch: tuple[int, ...]) -> Any:
@@ -149,8 +150,6 @@ def unpickled(module: str, name: str, stored: Named, values: Named, batch: tuple
             renamed = {names[n]: value for n, value in values.items()}
             if hasattr(kind, "_written"):
                 renamed = in_this_layout(kind, renamed, list(names.values()))
-                if renamed.keys() != set(kind._names) and (prior := _of_statistics(kind, renamed)):
-                    return prior
             elif heading(kind)["symbols"] != stored["symbols"]:
                 continue
             return kind._of([renamed[n] for n in kind._names], batch)

@@ -41,9 +41,9 @@ class Table:
         likelihood: BaseLikelihood,
         given: Named,
         constants: Named,
-        weights: Weights = None,
-        groups: Groups = None,
-        batch: tuple[int, ...] = (),
+        weights: Weights,
+        groups: Groups,
+        batch: tuple[int, ...],
     ) -> None:
         self._likelihood, self.constants = likelihood, constants
         if weights is not None:

@@ -1,6 +1,7 @@
 """`conjsym.fit` on frames. Expected values are SciPy's, by quadrature, or by least squares."""
 
 import datetime
+import pickle
 
 import numpy as np
 import pytest
@@ -243,3 +244,19 @@ def test_a_hierarchy_is_compared_and_forecast_from_joint_draws():
     rows = pd.DataFrame({"g": ["b", "a", "b"]})
     assert fit.forecast(rows)["mean"].tolist() == approx(mean[[1, 0, 1]], abs=0.03)
     assert fit.forecast_total(rows).sd[0] == approx(np.sqrt(3 + [1, 2] @ cov @ [1, 2]), rel=0.02)
+
+
+def test_headers_survive_pickling_joining_and_subtracting():
+    tallies = derive("multinomial(x|p)").load()
+    ab = pd.DataFrame({"a": [5, 7], "b": [1, 1]})
+    ba, posterior = ab[["b", "a"]], tallies.Prior(np.ones(2)).update(ab)
+    joined = tallies.Prior.concatenate([posterior, posterior])
+    for each in (pickle.loads(pickle.dumps(posterior)), joined[0]):
+        assert each.update(ba).concentration.tolist() == [25, 5]
+    with pytest.raises(ValueError, match="has had the columns"):
+        tallies.statistics(ab) - tallies.statistics(ba[:0])
+
+
+def test_an_unknown_keyword_is_named():
+    with pytest.raises(TypeError, match="fit has no keyword 'column'"):
+        conjsym.fit("poisson(x|lam)", CLAIMS, prior="flat", column={"x": "claims"})

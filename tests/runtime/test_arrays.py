@@ -8,7 +8,7 @@ import pytest
 from bayes import POSITIVE, Posterior
 from common import derive, fit, module
 from numpy.linalg import inv, solve
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 import conjsym
 
@@ -283,6 +283,40 @@ def test_the_dirichlet_likelihood_has_a_numerical_normalizer(rng):
     )
     close(posterior.logpdf(alpha=[2, 3]), grid.logpdf(a=2, b=3), 1e-5)
     close(posterior.mean().alpha, [grid.mean("a"), grid.mean("b")], 1e-5)
+
+
+def test_a_dirichlet_shapes_marginal_is_the_integral_of_the_others(rng):
+    x = rng.dirichlet([2, 3, 4], 30)
+    logs = np.log(x).sum(0)
+    nodes, weights = special.roots_legendre(90)
+
+    def total(upper):
+        axes = [(end * (nodes + 1) / 2, end * weights / 2) for end in (upper, 14, 18)]
+        a, b, c = np.ix_(*(points for points, _ in axes))
+        height = special.gammaln(a + b + c) - sum(map(special.gammaln, (a, b, c)))
+        kernel = np.exp(30 * height + a * logs[0] + b * logs[1] + c * logs[2])
+        return np.einsum("ijk,i,j,k", kernel, *(w for _, w in axes))
+
+    low, high = fit("dirichlet(x|alpha)", x).interval(0.99).alpha
+    close([total(low[0]) / total(10), total(high[0]) / total(10)], [0.005, 0.995], 1e-5)
+
+
+def test_the_predictive_of_a_direction_with_unknown_concentration(rng):
+    x = stats.vonmises_fisher([0, 0, 1], 8).rvs(20, rng)
+    new = np.r_[directions(rng, 5, 3), [[0, 0, -1]]]
+
+    def total(rows):
+        # On this sphere, exp(k * u[0]) integrates to 4 pi sinh(k) / k.
+        length = np.linalg.norm(rows.sum(0))
+
+        def height(k):
+            logs = [np.log(-2 * np.pi * np.expm1(-2 * z) / z) + z for z in (k * length, k)]
+            return np.exp(logs[0] - len(rows) * logs[1])
+
+        return integrate.quad(height, 0, 100, points=[3, 8, 15], epsabs=0)[0]
+
+    expected = [np.log(total(np.r_[x, [row]]) / total(x)) for row in new]
+    close(fit("von_mises_fisher(x|mu,kappa)", x).predictive_logpdf(new), expected, 1e-6)
 
 
 # Size 1

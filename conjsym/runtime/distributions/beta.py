@@ -115,13 +115,8 @@ class BetaPrime(Distribution):
 
     @quietly
     def var(self) -> Real:
-        return (
-            self.mean() ** 2
-            * (self.a + self.b - 1)
-            / self.a
-            / np.maximum(self.b - 2, 0)
-            * np.sign(self.a + self.b - 1)
-        )
+        spread = self.mean() ** 2 * (self.a + self.b - 1) / self.a / (self.b - 2)
+        return where(self.b > 2, spread, np.inf)
 
     def _centre(self) -> Real:
         return self.a / self.b

@@ -87,9 +87,6 @@ class Circular(Distribution):
         low, high = self.support()
         return self._winding(np.clip(x, low, high)) - self._winding(low)
 
-    def sf(self, x: Real) -> Real:
-        return 1 - self.cdf(x)
-
     def mean(self) -> Real:
         return wrapped(np.angle(self._resultant), self.start)
 

@@ -125,9 +125,6 @@ class Sampled(Distribution):
     def cdf(self, x: Real) -> Real:
         return count_below(self._draws, x) / len(self._draws)
 
-    def sf(self, x: Real) -> Real:
-        return 1 - self.cdf(x)
-
     def ppf(self, q: Real) -> Real:
         index = np.clip(np.multiply(q, len(self._draws)), 0, len(self._draws) - 1)
         found = entry_of(self._draws, np.intp(index + np.zeros(self._draws.shape[1:])))

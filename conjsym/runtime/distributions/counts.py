@@ -10,7 +10,7 @@ import scipy
 from conjsym.runtime.distributions.finite import Finite, in_front
 from conjsym.runtime.distributions.univariate import Counts, Distribution, on_counts
 from conjsym.runtime.quadrature.lattice import Lattice
-from conjsym.runtime.special import beta_below, gamma_tail, log_binomial, log_poisson
+from conjsym.runtime.special import beta_below, gamma_tail, log_binomial, log_poisson, log_ways
 from conjsym.runtime.values import Real, as_floats, everywhere, quietly, where
 
 
@@ -66,10 +66,7 @@ class NegativeBinomial(Counts):
     @quietly
     def logpdf(self, x: Real) -> Real:
         x = as_floats(x)
-        ways, against = (
-            -np.log(self.r + x) - scipy.special.betaln(self.r, x + 1),
-            np.divide(1, self.odds),
-        )
+        ways, against = log_ways(self.r, x), np.divide(1, self.odds)
         height = ways - self.r * np.log1p(self.odds) - scipy.special.xlog1py(x, against)
         if not everywhere(self.r < 1e5):
             vast = log_binomial(self.r, x, 1 / (1 + self.odds), 1 / (1 + against))
@@ -112,9 +109,6 @@ class DiscreteUniform(Counts):
 
     def cdf(self, x: Real) -> Real:
         return np.clip((np.floor(x) - self.low + 1) / (self.high - self.low + 1), 0, 1)
-
-    def sf(self, x: Real) -> Real:
-        return 1 - self.cdf(x)
 
     def mean(self) -> Real:
         return (self.low + self.high) / 2
@@ -171,10 +165,7 @@ class Binomial(Counts):
 
 
 def _beta_binomial_terms(k: Real, n: Real, a: Real, b: Real) -> list[Real]:
-    return [
-        -scipy.special.betaln(shape, count + 1) - np.log(count + shape)
-        for shape, count in ((a, k), (b, n - k))
-    ]
+    return [log_ways(a, k), log_ways(b, n - k)]
 
 
 @dataclass

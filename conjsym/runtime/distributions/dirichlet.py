@@ -10,6 +10,7 @@ from conjsym.runtime.conditions import is_shares
 from conjsym.runtime.distributions.beta import Beta
 from conjsym.runtime.distributions.gamma import log_gamma_draws
 from conjsym.runtime.distributions.multivariate import ArrayDistribution, leading_shape
+from conjsym.runtime.special import log_ways
 from conjsym.runtime.values import Real, where
 
 
@@ -56,9 +57,5 @@ class DirichletMultinomial(ArrayDistribution):
     concentration: Real
 
     def logpdf(self, x: Real) -> Real:
-        def log_ways(a: Real, count: Real) -> Real:
-            """log(a (a + 1) ... (a + count - 1) / count!), in a form that does not cancel."""
-            return -np.log(a + count) - scipy.special.betaln(a, count + 1)
-
         each = log_ways(self.concentration, x).sum(axis=-1)
         return each - log_ways(self.concentration.sum(axis=-1), x.sum(axis=-1))

@@ -52,15 +52,14 @@ class VonMisesFisher(ArrayDistribution):
         free, kappa = self.loc.shape[-1] - 1, self.concentration + np.zeros(leading_shape(shape))
         if not free:
             return self.loc * lift(np.where(rng.logistic(size=kappa.shape) < 2 * kappa, 1, -1), 1)
-        b = free / (2 * kappa + np.hypot(2 * kappa, free))
-        peak, cosine = (1 - b) / (1 + b), np.full(kappa.shape, np.nan)
-        while np.isnan(cosine).any():
-            z = rng.beta(free / 2, free / 2, kappa.shape)
-            trial = (1 - (1 + b) * z) / (1 - (1 - b) * z)
-            margin = kappa * (trial - peak) + free * np.log((1 - peak * trial) / (1 - peak**2))
-            cosine = np.where(
-                np.isnan(cosine) & (margin > -rng.standard_exponential(kappa.shape)), trial, cosine
-            )
+        cosine, left = np.empty(kappa.shape), np.arange(kappa.size)
+        while left.size:
+            k = kappa.ravel()[left]
+            b, z = free / (2 * k + np.hypot(2 * k, free)), rng.beta(free / 2, free / 2, left.size)
+            peak, trial = (1 - b) / (1 + b), (1 - (1 + b) * z) / (1 - (1 - b) * z)
+            margin = k * (trial - peak) + free * np.log((1 - peak * trial) / (1 - peak**2))
+            cosine.flat[left] = trial
+            left = left[margin < -rng.standard_exponential(left.size)]
         noise = rng.standard_normal((*kappa.shape, free + 1))
         sideways = direction_of(noise - lift(np.vecdot(noise, self.loc), 1) * self.loc)
         return lift(cosine, 1) * self.loc + lift(np.sqrt(1 - cosine**2), 1) * sideways

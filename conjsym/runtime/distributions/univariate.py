@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy
 
-from conjsym.runtime.conditions import is_whole
+from conjsym.runtime.conditions import is_count
 from conjsym.runtime.distributions.expectation import Nodes, expect
 from conjsym.runtime.distributions.roots import first_float, first_whole
 from conjsym.runtime.special import log_difference
@@ -59,7 +59,7 @@ class Distribution:
         raise NotImplementedError
 
     def sf(self, x: Real) -> Floats:
-        raise NotImplementedError
+        return 1 - self.cdf(x)
 
     def pdf(self, x: Real) -> Floats:
         return np.exp(self.logpdf(x))
@@ -222,7 +222,7 @@ class _Indicator(Counts):
 
 
 def on_counts(x: Real, log_mass: Real) -> Real:
-    return where((x >= 0) & is_whole(x) & (x < np.inf), log_mass, -np.inf)
+    return where(is_count(x) & (x < np.inf), log_mass, -np.inf)
 
 
 def quantile_or_end(q: Real, inside: Real, at_zero: Real, at_one: Real) -> Real:

@@ -7,10 +7,11 @@ from typing import Any, cast
 
 import numpy as np
 import scipy
+from numpy.polynomial import legendre
 
 from conjsym.runtime.distributions.univariate import Distribution
 from conjsym.runtime.quadrature.charts import Inaccurate, not_falling_off
-from conjsym.runtime.quadrature.panels import Numerical
+from conjsym.runtime.quadrature.panels import ABSCISSAE, TO_SERIES, Numerical
 from conjsym.runtime.quadrature.surface import Surface
 from conjsym.runtime.special import log_sum_exp
 from conjsym.runtime.values import Real
@@ -140,26 +141,39 @@ class _Patch:
 
     @cached_property
     def _worth_evaluating(self) -> Real:
-        """The cells near any that counts in its slice. The remote ones are the costly ones."""
+        """The cells near any that counts in its slice."""
         best = self.logs.max(axis=tuple(range(1, self.logs.ndim)), keepdims=True)
-        return _widened(self.logs > np.maximum(best - 30, self.log_total - 110))
+        return _widened(self.logs > best - 30)
+
+    def _slices(self, t: Real) -> Real:
+        """The log of the total over the other axes, at these places on the first."""
+        rows = np.rint((t - self.axes[0][0]) / self.step).astype(int)
+        heights = self._at_cells([t, *self.axes[1:]], self._worth_evaluating[rows])
+        return log_sum_exp(np.fmax(heights, -np.inf).reshape(len(t), -1), 1)
+
+    @cached_property
+    def _profile(self) -> tuple[Real, Real]:
+        """Those totals as a polynomial on each panel, or NaN where none fits: edges and series."""
+        low, high = self.extents[0]
+        edges = np.linspace(low, high, math.ceil((high - low) / 0.4) + 1)
+        places = edges[:-1, None] + (edges[1] - low) * (ABSCISSAE + 1) / 2
+        logs = self._slices(places.ravel()).reshape(places.shape)
+        series, depths = logs @ TO_SERIES.T, logs.max() - logs.max(axis=1)
+        fits = np.abs(series[:, -2:]).sum(axis=1) < 1e-7 * np.exp(np.minimum(depths / 2, 9))
+        return edges, np.where(fits, series.T, np.nan)
 
     def log_marginal(self, v: Real, first: int) -> Real:
         t = np.arcsinh((v - self.centre[first]) / self.frame[0, first])
-        inside, result = (
-            (t >= self.extents[0][0]) & (t <= self.extents[0][1]),
-            np.full(t.shape, -np.inf),
-        )
-        if inside.any():
-            rows = np.rint((t[inside] - self.axes[0][0]) / self.step).astype(int)
-            heights = self._at_cells([t[inside], *self.axes[1:]], self._worth_evaluating[rows])
-            logs = np.fmax(heights, -np.inf)
-            result[inside] = log_sum_exp(logs.reshape(len(logs), -1), 1)
-        return (
-            result
-            + (len(self.axes) - 1) * np.log(self.step)
-            - np.log(self.frame[0, first] * np.cosh(t))
-        )
+        edges, series = self._profile
+        inside, result = (t >= edges[0]) & (t <= edges[-1]), np.full(t.shape, -np.inf)
+        place = (t[inside] - edges[0]) / (edges[1] - edges[0])
+        panel = np.minimum(place.astype(int), len(edges) - 2)
+        logs = legendre.legval(2 * (place - panel) - 1, series[:, panel], tensor=False)
+        if (rough := np.isnan(logs)).any():
+            logs[rough] = self._slices(t[inside][rough])
+        result[inside] = logs
+        volume = (len(self.axes) - 1) * np.log(self.step)
+        return result + volume - np.log(self.frame[0, first] * np.cosh(t))
 
     @cached_property
     def _cells(self) -> tuple[Real, Real, Real] | None:

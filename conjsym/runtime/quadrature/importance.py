@@ -143,8 +143,5 @@ class _Smoothed(Distribution):
         v = self.surface.coordinate(as_floats(x), self.index)[0]
         return np.select([v < self._cdf.x[0], v > self._cdf.x[-1]], [0.0, 1.0], self._cdf(v))[()]
 
-    def sf(self, x: Real) -> Real:
-        return 1 - self.cdf(x)
-
     def _centre(self) -> Real:
         return self.surface.place(self.surface.peaks[0][0])[self.index]

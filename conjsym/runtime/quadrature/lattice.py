@@ -37,9 +37,6 @@ class _Rounded(Distribution):
     def cdf(self, x: Real) -> Real:
         return self.base.cdf(np.floor(x) + 0.5)
 
-    def sf(self, x: Real) -> Real:
-        return 1 - self.cdf(x)
-
     def _centre(self) -> Real:
         return np.round(self.base._centre())
 

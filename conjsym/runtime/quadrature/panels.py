@@ -24,11 +24,11 @@ from conjsym.runtime.quadrature.survey import survey, take_rows
 from conjsym.runtime.special import continued
 from conjsym.runtime.values import Real, as_floats, quietly, where
 
-_ABSCISSAE, _GAUSS_WEIGHTS = legendre.leggauss(10)
+ABSCISSAE, _GAUSS_WEIGHTS = legendre.leggauss(10)
 
 
 # From a function's values at the abscissae to its Legendre coefficients.
-_TO_SERIES = np.linalg.inv(legendre.legvander(_ABSCISSAE, 9))
+TO_SERIES = np.linalg.inv(legendre.legvander(ABSCISSAE, 9))
 
 
 # A log density this far below the peak is 0 as a float.
@@ -112,8 +112,8 @@ def _refine(
     """
 
     def expand(start: Real, width: Real) -> Real:
-        values = density(start + width * in_front((_ABSCISSAE + 1) / 2, start.ndim))
-        return (values.reshape(len(values), -1).T @ _TO_SERIES.T).reshape(*start.shape, -1)
+        values = density(start + width * in_front((ABSCISSAE + 1) / 2, start.ndim))
+        return (values.reshape(len(values), -1).T @ TO_SERIES.T).reshape(*start.shape, -1)
 
     start, width = edges[:-1], np.diff(edges, axis=0)
     series = expand(start, width)
@@ -292,9 +292,6 @@ class Numerical(Distribution):
         found = np.select([v < fit.edges[0], v > fit.edges[-1]], [before, 1 - after], inside)
         return np.clip(found, 0, 1)
 
-    def sf(self, x: Real) -> Real:
-        return 1 - self.cdf(x)
-
     @quietly
     def ppf(self, q: Real) -> Real:
         fit, q = self._fit, np.asarray(q, float)
@@ -355,7 +352,7 @@ class Numerical(Distribution):
         fit, parts = self._fit, 2 ** max(level - 3, 0)
         edges = np.concatenate([fit.edges[: -1 : 2 ** max(3 - level, 0)], fit.edges[-1:]])
         width = np.diff(edges, axis=0) / parts
-        offsets = (np.arange(parts)[:, None] + (_ABSCISSAE + 1) / 2).ravel()
+        offsets = (np.arange(parts)[:, None] + (ABSCISSAE + 1) / 2).ravel()
         inside = (edges[:-1] + width * in_front(offsets, width.ndim)).reshape(-1, *self.shape)
         weights = (width * in_front(np.tile(_GAUSS_WEIGHTS / 2, parts), width.ndim)).reshape(
             inside.shape

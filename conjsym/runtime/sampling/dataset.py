@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from conjsym.runtime.conditions import is_count
 from conjsym.runtime.likelihood import Formula
 from conjsym.runtime.sampling.plates import Plate
 from conjsym.runtime.sampling.variables import Coordinates, Given, Observed, Unknown, Variable
@@ -88,7 +89,7 @@ class Dataset:
         if labels and not isinstance(self.variables.get(name), Unknown):
             raise ValueError(f"{name} takes labels, such as {labels[0]!r}, since the data had them")
         numbers = as_real(name, value)
-        if not everywhere((numbers >= 0) & (numbers == np.floor(numbers)) & (numbers < 2**53)):
+        if not everywhere(is_count(numbers) & (numbers < 2**53)):
             raise ValueError(f"{name} names groups, so it holds text or whole numbers from 0")
         return np.asarray(numbers, np.intp)
 

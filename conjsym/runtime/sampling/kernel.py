@@ -36,7 +36,7 @@ class Metropolis:
         """Give every chain the same steps."""
         self.log_steps[:] = np.median(self.log_steps, axis=-2, keepdims=True)
 
-    def step(self, law: Kernel, value: Real, rng: Any, learning: float = 0.0) -> Real:
+    def step(self, law: Kernel, value: Real, rng: Any, learning: float) -> Real:
         unknown = law.narrowed(self.unknown)
         if values := unknown.variable.values:
             line = np.array(np.searchsorted(values, value), float)[..., None]

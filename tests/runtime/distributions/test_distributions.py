@@ -22,6 +22,7 @@ PAIRS = {
     "gamma with a pole": (rt.Gamma(0.3, 2.0), stats.gamma(0.3, scale=0.5)),
     "beta": (rt.Beta(2.5, 0.8), stats.beta(2.5, 0.8)),
     "beta prime": (ODDS, stats.betaprime(2.5, 4.5)),
+    "beta prime whose shapes add up to 1": (rt.BetaPrime(0.5, 0.5), stats.betaprime(0.5, 0.5)),
     "beta prime with no mean": (rt.BetaPrime(2.5, 0.9), stats.betaprime(2.5, 0.9)),
     "normal": (NORMAL, stats.norm(1.5, 0.7)),
     "t": (rt.StudentT(4.5, 1.0, 2.0), stats.t(4.5, 1, 2)),
