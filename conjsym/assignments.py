@@ -41,7 +41,7 @@ def _pieces(argument: str) -> list[str]:
     return pieces
 
 
-def numbers(given: list[str] | None, option: str) -> dict[str, Any]:
+def numbers(given: list[str] | None, option: str, or_text: bool = False) -> dict[str, Any]:
     """Each name's number; or its array, if that is written as [1,2] or [[1,0],[0,1]]."""
     found = {}
     for name, values in assignments(given, option).items():
@@ -49,5 +49,7 @@ def numbers(given: list[str] | None, option: str) -> dict[str, Any]:
         try:
             found[name] = json.loads(text) if text.startswith("[") else float(text)
         except ValueError:
-            raise ValueError(f"{option} {name} takes a number, not {text!r}") from None
+            if not or_text:
+                raise ValueError(f"{option} {name} takes a number, not {text!r}") from None
+            found[name] = text
     return found

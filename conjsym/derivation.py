@@ -18,8 +18,8 @@ from conjsym import limits
 from conjsym.algebra.region import EmptyRegion
 from conjsym.errors import NoModuleError, SpecError, Undecidable
 from conjsym.language.clauses import graph_of
-from conjsym.language.corrections import corrections_of, with_clauses
-from conjsym.language.graph import FactorGraph
+from conjsym.language.corrections import corrections_of
+from conjsym.language.graph import FactorGraph, with_clauses
 from conjsym.language.notation.reading import Reading, parse
 from conjsym.language.parser import model_of, with_known
 from conjsym.prior.conjugate import ConjugatePrior, coefficient_by_coefficient
@@ -80,44 +80,31 @@ class Derivation(Findings):
     ) -> Document:
         """The report before it is put in a format."""
         base, prior = (prior, {}) if isinstance(prior, str) else (base, prior or {})
+        found = with_base(self, base, stated=True)
         is_exercise = bool(prior or data or totals or questions)
-        brief = brief and self.prior is not None and not self.prior.degroot.divergent
-        if base == "flat" and self.model and not is_exercise:
-            names = ", ".join(map(str, self.model.written.parameters))
-            flat = derive(with_base(self, base).plain, clauses=f"p({names}) propto 1")
-            return flat.document(steps, notation=notation, brief=brief)
-        if base not in ("", "flat"):
-            options = {"brief": brief, "totals": totals, "questions": questions}
-            return with_base(self, base).document(steps, prior, data, notation, **options)  # type: ignore[arg-type]
+        brief = brief and found.prior is not None and not found.prior.degroot.divergent
         if not (steps or brief or is_exercise):
-            return summary_of(self._in_plain_sums, notation)
+            return summary_of(found._in_plain_sums, notation)
         from conjsym.report.steps import steps_of  # a summary need not wait for these
 
         if not is_exercise:
-            return steps_of(self._in_plain_sums, notation, brief=brief)
-        if self.prior is None:
+            return steps_of(found._in_plain_sums, notation, brief=brief)
+        if found.prior is None:
             raise ValueError(
-                f"an exercise needs a sufficient statistic, and the verdict is {self.verdict}"
+                f"an exercise needs a sufficient statistic, and the verdict is {found.verdict}"
             )
-        if data and totals:
-            raise ValueError("an exercise has data or totals, not both")
         from conjsym.report.steps.exercise import Exercise
 
         # An exercise is worked in numbers, so a regression goes coefficient by coefficient.
-        is_stacked = "loc" in prior and self.prior.model.stacks
-        scalar = self.prior if is_stacked else coefficient_by_coefficient(self.prior)
-        worked = (
-            with_base(self, base)
-            if scalar is self.prior
-            else replace(with_base(self, base), prior=scalar)
-        )
+        is_stacked = "loc" in prior and found.prior.model.stacks
+        scalar = found.prior if is_stacked else coefficient_by_coefficient(found.prior)
+        worked = found if scalar is found.prior else replace(found, prior=scalar)
         exercise = Exercise(
             worked.load(),
             lambda **wanted: worked.choose.from_moments(**wanted),
             prior,
             data or {},
             totals or {},
-            bool(base),
             not questions,
         )
         return steps_of(worked, notation, exercise, brief)
@@ -239,19 +226,19 @@ def derive(
         raise SpecError("the conditions leave no possible value") from None
 
 
-def with_base(derivation: Derivation, base: str) -> Derivation:
-    """The same model under a base measure, if one is named."""
+def with_base(derivation: Derivation, base: str, stated: bool = False) -> Derivation:
+    """The same model under a base measure. DeGroot's is flat already, unless it must be stated."""
     model = derivation.model
     if base not in ("", "flat", "natural", "jeffreys"):
         raise ValueError(f"there is no prior {base!r}: give NAME=VALUE, flat, natural or jeffreys")
     if base and model and model.priors:
         raise ValueError(f"the model has its own prior, so it cannot take --prior {base}")
-    if base in ("", "flat") or not model:
+    if not (base and model) or (base == "flat" and not stated):
         return derivation
-    based = derive(
-        derivation.plain, clauses=f"{', '.join(map(str, model.written.parameters))} ~ {base}"
-    )
-    if based.prior is None:
+    names = ", ".join(map(str, model.written.parameters))
+    clause = f"p({names}) propto 1" if base == "flat" else f"{names} ~ {base}"
+    based = derive(derivation.plain, clauses=clause)
+    if based.prior is None and base != "flat":
         raise ValueError(f"--prior {base} could not be derived for this model. {based.reason}")
     return based
 

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from sympy import Expr
+
 from conjsym.algebra.arrays import at_size_one
 from conjsym.algebra.evaluate import PRECISE, is_finite, value
 from conjsym.algebra.functions import LogTotal
@@ -16,7 +18,7 @@ from conjsym.prior.conjugate import ConjugatePrior, conjugate_prior
 from conjsym.prior.regression import stack_coefficients
 from conjsym.refutation.arguments import Obstruction, refute
 
-_GRID = 9
+_GRID, _TRIED = 9, 12
 _BOUND_ENTRIES = ("simplex", "unit_vector", "label")  # where no entry can move alone
 
 
@@ -39,7 +41,7 @@ def analyse(model: Model) -> Factorization | Obstruction:
         separation = separate(model, simplify)
         if not separation.residuals:
             return factorize(model, separation.products)
-        for residual, space in separation.residuals:
+        for residual, space in _spread_over(separation.residuals):
             # Infinite rank along one entry of each array is infinite rank at every size.
             bound = any(
                 space[s].array in _BOUND_ENTRIES for s in residual.free_symbols & space.keys()
@@ -48,8 +50,8 @@ def analyse(model: Model) -> Factorization | Obstruction:
                 return obstruction
     residual, space = separation.residuals[0]
     reason = (
-        f"the term {text(residual)} of log p does not split into row and parameter factors, "
-        "and no argument showed that it cannot"
+        f"the term {text(residual)} of log p does not split into functions of the observation "
+        "and of the parameters, and no argument showed that it cannot"
     )
     if least := _least_dimension(model, space):
         reason += f". A nonzero determinant shows that any statistic has dimension {least} or more"
@@ -58,6 +60,17 @@ def analyse(model: Model) -> Factorization | Obstruction:
     if sizes:
         reason += f". The answer depends on {sizes[0]}: write its value in place of the symbol"
     raise Undecidable(reason)
+
+
+def _spread_over(residuals: list[tuple[Expr, Space]]) -> list[tuple[Expr, Space]]:
+    """A long finite domain leaves a term for each value, and any one of them would refute."""
+    if len(residuals) <= _TRIED:
+        return residuals
+    return [
+        *residuals[: _TRIED // 2],
+        *residuals[_TRIED // 2 :: len(residuals) // 4],
+        residuals[-1],
+    ]
 
 
 def _least_dimension(model: Model, space: Space) -> int:

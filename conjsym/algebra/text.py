@@ -92,7 +92,20 @@ def sides(bracket: Expr) -> tuple[Expr, str, Expr]:
     return left, bracket.operator, right
 
 
-class TextPrinter(StrPrinter):
+class ConstantPrinter(StrPrinter):
+    """With the language's names for e and infinity."""
+
+    def _print_Exp1(self, expr: Expr) -> str:
+        return "exp(1)"
+
+    def _print_Infinity(self, expr: Expr) -> str:
+        return "inf"
+
+    def _print_NegativeInfinity(self, expr: Expr) -> str:
+        return "-inf"
+
+
+class TextPrinter(ConstantPrinter):
     def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
         return reading_order(expr)
 
@@ -129,15 +142,6 @@ class TextPrinter(StrPrinter):
 
     def _print_Dummy(self, expr: Symbol) -> str:
         return expr.name
-
-    def _print_Exp1(self, expr: Expr) -> str:
-        return "exp(1)"
-
-    def _print_Infinity(self, expr: Expr) -> str:
-        return "inf"
-
-    def _print_NegativeInfinity(self, expr: Expr) -> str:
-        return "-inf"
 
     def _print_ImaginaryUnit(self, expr: Expr) -> str:
         return "i"
@@ -209,8 +213,6 @@ def domain_text(symbol: Expr, domain: Domain) -> str:
     return f"{name} {below} {high}" if domain.low == -oo else f"{low} {above} {name} {below} {high}"
 
 
-def listing(items: list[str], conjunction: str = "and") -> str:
+def listing(items: list[str]) -> str:
     """a, b and c."""
-    return (
-        f"{', '.join(items[:-1])} {conjunction} {items[-1]}" if len(items) > 1 else "".join(items)
-    )
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)

@@ -39,7 +39,7 @@ class Chooser:
                 "hyperparameters are chosen only for models without vectors or matrices"
             )
         held = {python_names(model.symbols).get(s, s.name): s for s in prior.held}
-        own = {symbol for each in model.priors for symbol in each.symbols}
+        own = set(model.prior_symbols)
         # Beside a prior's own symbols, the statistics are no part of the family.
         family = prior.fields if prior.textbook or not model.priors else ()
         self._symbols = {k: s for k, s in held.items() if s in family or s in own}
@@ -125,7 +125,8 @@ class Chooser:
 
     def empirical(self, groups: Any, **given: Any) -> Prior:
         """Empirical Bayes: the one prior under which these groups' rows have the most evidence."""
-        columns = {name: given.pop(name) for name in (*self._columns, "weights") if name in given}
+        names = (*self._columns, self._weights_keyword)
+        columns = {name: given.pop(name) for name in names if name in given}
         columns[self._groups_keyword] = np.unique(np.asarray(groups), return_inverse=True)[1]
         knowns = {name: given[name] for name in self._knowns if name in given}
         return self.empirical_from(self._module.statistics(**columns, **knowns), **given)

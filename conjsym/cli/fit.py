@@ -110,7 +110,8 @@ def _fit(options: argparse.Namespace) -> int:
     )
     report = result.report(
         options.format,
-        forecast=options.forecast and numbers(list(filter(None, options.forecast)), "--forecast"),
+        forecast=options.forecast
+        and numbers(list(filter(None, options.forecast)), "--forecast", or_text=True),
         compare=options.compare,
         baseline=options.baseline,
         smaller_is_better=options.smaller_is_better,

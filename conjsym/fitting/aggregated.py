@@ -46,11 +46,9 @@ def aggregated(
         counts["censored"] = f"ok > 0 AND {flag} = {model.censoring.censored_value}"
     extra += [f'COUNT(CASE WHEN {test} THEN 1 END) AS "{n} rows"' for n, test in counts.items()]
     point = _any_point(origin) if by_rows else {}
-    with suppress(NoSqlError):
-        extra += [
-            f"{aggregation.exact_sum(model.log_likelihood.xreplace(point))} AS height"
-            for _ in point
-        ][:1]
+    if point:
+        with suppress(NoSqlError):
+            extra.append(f"{aggregation.exact_sum(model.log_likelihood.xreplace(point))} AS height")
     heights, skipped, blanks = [], 0, 0
     for source in table.sources:
         query = aggregation.over(

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import scipy
 
+from conjsym.fitting.tables import Columns
+
 _SCORES = np.linspace(-7, 7, 113)  # the normal scores at which each group's quantiles are taken
 _FINE = np.linspace(-7, 7, 1121)
 _GRID, _DRAWS, _ENTRIES = 4000, 400_000, 20_000_000
-Columns = dict[str, Any]
 
 
 def compared(arms: Any, baseline: int | None, smaller_is_better: bool, level: float) -> Columns:

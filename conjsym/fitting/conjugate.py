@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,10 +39,11 @@ class ConjugateFit(Fit):
         self._origin = Origin(derivation, options.prior, options.values)
         self._prior, self._model = self._origin.conjugate, self._origin.conjugate.model
         self._labels = options.labels or self._origin.of_last_fit.get("labels", [])  # of categories
+        if self._labels and any(d.array == "label" for d in self._model.space.values()):
+            shares = (p for p in self._model.parameters if self._model.space[p].array == "simplex")
+            self._origin.sizes = {size_of(p): len(self._labels) for p in islice(shares, 1)}
         self._columns, self._tally = Columns([], {}), Tally()
         self._summaries = cache(self._summaries)  # type: ignore[method-assign]
-        if options.weights and (options.totals or options.from_totals):
-            raise ValueError("--weights goes with rows: totals have their count")
         if options.totals:
             self._require_same_columns()
             self._update(from_totals.of_values(self._origin.start, options.totals), [()])
@@ -80,7 +81,7 @@ class ConjugateFit(Fit):
                 texts, [*columns.of(self._model.columns), *weights], options.by
             )
             columns.settle(table, origin.of_last_fit.get("levels"))
-        origin.sizes = {size: len(entries) for size, entries in columns.entries.items()}
+        origin.sizes |= {size: len(entries) for size, entries in columns.entries.items()}
         for symbol in labelled[:1]:
             [term] = columns.terms[symbol]
             self._labels = _categories(
@@ -229,18 +230,29 @@ class ConjugateFit(Fit):
         self._require_one_number()
         if not self._groups.after:
             return {}
-        try:
-            law = self._groups.after.predictive(**covariates)
-        except TypeError as error:
-            raise ValueError(
-                f"--forecast takes the covariates' values, as --forecast t=2: {error}"
-            ) from None
+        law = self._groups.after.predictive(**self._covariates_of(covariates))
         figures = {
             "mean": law.mean(),
             "sd": law.std(),
             "interval": np.transpose(law.interval(level)),
         }
         return {f"next {self._model.data[0]}": figures}
+
+    def _covariates_of(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """By the module's keywords, from one row's values under the symbols or the headers."""
+        symbols, columns = self._model.covariates, self._columns
+        names = keywords(self._prior, symbols)
+        if given.keys() == set(map(str, symbols)):
+            return {names[s]: given[s.name] for s in symbols}
+        is_read = columns.terms.keys() >= set(symbols)
+        wanted = list(columns.wanted(symbols) if is_read else map(str, symbols))
+        if not is_read or given.keys() != set(wanted):
+            pairs = ",".join(f"{name}=VALUE" for name in wanted)
+            raise ValueError(f"--forecast takes {pairs or 'no values here'}")
+        with self._table([{name: [value] for name, value in given.items()}], wanted) as table:
+            table.take(columns.of(symbols), [])
+            row = columns.split(table.whole().numbers, symbols)
+        return {names[s]: values[0] for s, values in row.items()}
 
     def _forecast(self, data: Any, level: float, total: bool) -> tuple[tables.Columns, Any]:
         self._require_one_number()

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from conjsym.fitting.tables import Columns
 from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.runtime.predictive import rows_sample
 from conjsym.runtime.sampling.expectations import where_they_exist
 
-Columns = dict[str, Any]
 _BLOCK, _WORK = 1 << 21, 1 << 27  # draws of a row at once, and in all
 
 

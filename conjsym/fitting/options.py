@@ -32,5 +32,5 @@ class Options:
             raise ValueError(f"--level lies between 0 and 1, as 0.95 does, not {self.level}")
         if len(set(self.labels)) < len(self.labels):
             raise ValueError("--labels names a category twice")
-        if self.from_totals and self.weights:
-            raise ValueError("--from-totals takes no --weights: the totals have their counts")
+        if self.weights and (self.totals or self.from_totals):
+            raise ValueError("--weights goes with rows: totals have their count")

@@ -35,7 +35,7 @@ class Origin:
         self.conjugate = self._derivation.prior
         self.of_last_fit: Mapping[str, Any] = (self._stored or {}).get("fit") or {}
         self.headers: Mapping[str, list[str]] = (self._stored or {}).get("headers") or {}
-        self.sizes: Mapping[Any, int] = {}  # as the columns show them
+        self.sizes: dict[Any, int] = {}  # as the columns show them
 
     @cached_property
     def start(self) -> Start:
@@ -88,13 +88,15 @@ def _from_values(derivation: Derivation, base: str, values: Mapping[str, Any]) -
         for name, value in values.items()
     }
     if unknown := given.keys() - accepted.keys():
-        raise ValueError(f"the prior has no {min(unknown)}: it takes {', '.join(accepted)}")
+        raise ValueError(
+            f"{min(unknown)} is no hyperparameter: the prior takes {', '.join(accepted)}"
+        )
     for symbol, name in keywords(prior, prior.knowns).items():
         if np.ndim(given.get(name, 0)) > rank_of(symbol):
             raise ValueError(f"{name} takes one value for all groups, not a list of them")
     names = known_names(derivation)
     start = Start(derivation, {name: given[name] for name in names if name in given}, base=base)
-    own = {str(symbol) for each in prior.model.priors for symbol in each.symbols}
+    own = set(map(str, prior.model.prior_symbols))
     if missing := [
         name for name in names if name not in given and not (base == "empirical" and name in own)
     ]:

@@ -12,10 +12,11 @@ from conjsym.algebra.expand import expand_logs
 from conjsym.algebra.plates import place_of
 from conjsym.algebra.space import candidates
 from conjsym.hierarchy.conditionals import Conditional, conditional_of
-from conjsym.hierarchy.squares import Square, as_square, is_free
+from conjsym.hierarchy.squares import Square, as_square
 from conjsym.hierarchy.sums import Sums
 from conjsym.hierarchy.terms import Term, pieces_of
 from conjsym.language.network import Network, Variable
+from conjsym.prior.squares import is_free
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from conjsym.algebra.expand import gather, rebuild
 from conjsym.algebra.plates import Route, place_of
 from conjsym.algebra.region import solve_region
 from conjsym.algebra.space import Domain, candidates
-from conjsym.hierarchy.squares import as_square, is_free, precision_and_pull
+from conjsym.hierarchy.squares import as_square, precision_and_pull
 from conjsym.hierarchy.sums import Sums
 from conjsym.hierarchy.terms import Term
 from conjsym.integrals.array_families import TIED_NORMAL
@@ -21,6 +21,7 @@ from conjsym.integrals.families import NORMAL
 from conjsym.integrals.match import Match
 from conjsym.integrals.table import match
 from conjsym.language.network import Variable
+from conjsym.prior.squares import is_free
 
 _LISTED = 1000  # values
 

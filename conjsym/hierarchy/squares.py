@@ -9,7 +9,6 @@ from sympy import Expr, S, Symbol
 from conjsym.algebra.arrays import Apply, Bilinear, Outer, Summed, rank_of
 from conjsym.algebra.expand import gather, split
 from conjsym.algebra.plates import Route, place_of
-from conjsym.algebra.space import Domain
 from conjsym.hierarchy.sums import Sums
 from conjsym.hierarchy.terms import Term
 
@@ -42,10 +41,6 @@ class Square:
     @property
     def ingredients(self) -> sp.Tuple:
         return sp.Tuple(self.response, *self.slopes.values(), self.matrix or S.One)
-
-
-def is_free(domain: Domain) -> bool:
-    return domain in (Domain(), Domain(array="vector"))
 
 
 def as_square(term: Term, names: Collection[str], sums: Sums) -> Square | None:

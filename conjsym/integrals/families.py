@@ -321,7 +321,7 @@ def _student_t(kernel: Kernel) -> Iterator[Match]:
     """A power of a quadratic, read before anything is multiplied out."""
     logs = {f for f in kernel.log_kernel.atoms(log) if f.has(kernel.variable)}
     for wide in sorted(logs & kernel.terms.keys(), key=sp.default_sort_key):
-        others = kernel.terms_of(kernel.log_kernel.xreplace({wide: S.Zero}))
+        others = (f for f in kernel.terms if not f.has(wide))
         if sum(f.has(kernel.variable) for f in others) > 2:  # more than a Jacobian can cancel
             continue
         functions = terms_in(wide.args[0], [kernel.variable], kernel.space)

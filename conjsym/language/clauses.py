@@ -71,7 +71,7 @@ class _Clauses:
         for name in names:
             if name.text not in self._bound:
                 graph.variables.setdefault(symbol(name.text), name.span)
-        for mention in (m for mentions in indices.mentions.values() for m in mentions):
+        for mention in indices.all_mentions:
             for index in mention.place.path:
                 graph.variables.setdefault(symbol(index), mention.node.span)
         if len(graph.variables) > limits.SYMBOLS:

@@ -12,7 +12,7 @@ from conjsym import limits
 from conjsym.algebra.functions import Bracket
 from conjsym.errors import MassError, SpecError, edited
 from conjsym.language.clauses import read_graph
-from conjsym.language.graph import FactorGraph
+from conjsym.language.graph import FactorGraph, with_clauses
 from conjsym.language.parser import model_of
 
 _SECONDS, _MOST_MENDS, _MOST_DOMAINS = 3.0, 3, 200
@@ -58,11 +58,6 @@ def _mended(error: SpecError, text: str, mends: int, deadline: float) -> Iterato
     for each in _with_domains(error, text) if isinstance(error, MassError) else ():
         if time.monotonic() < deadline:
             yield from _readable(each, 0, deadline)
-
-
-def with_clauses(text: str, *clauses: str) -> str:
-    text = text.strip().rstrip(";,.")
-    return ("\n" if "\n" in text or "#" in text else "; ").join([text, *filter(None, clauses)])
 
 
 def _with_domains(error: MassError, text: str) -> Iterator[str]:

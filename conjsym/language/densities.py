@@ -129,7 +129,7 @@ DENSITIES = (
         "hypergeometric",
         (
             Argument("population", "count", "the size of the population"),
-            Argument("successes", "count", "the number of successes in it"),
+            Argument("successes", "count", "the number of successes in the population"),
             Argument("draws", "size", "the number of draws"),
         ),
         "binomial(successes, x) * binomial(population - successes, draws - x)"

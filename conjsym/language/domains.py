@@ -27,7 +27,6 @@ def kinds_of(graph: FactorGraph, shapes: Mapping[Symbol, Shape]) -> dict[Symbol,
     order = [*graph.having("known"), *graph.parameters, *graph.having("covariate"), *data]
     kinds = {symbol: graph.kinds.get(symbol, Domain()) for symbol in order}
     kinds |= {symbol: KINDS[shape.kind] for symbol, shape in shapes.items() if symbol in kinds}
-    bounded = set().union(*(condition.free_symbols for condition in graph.conditions))
     for use in (use for use in graph.all_uses if use.density.kind not in KINDS):
         subject, discrete = use.subject, use.density.kind == "integer"
         if any(
@@ -53,7 +52,7 @@ def kinds_of(graph: FactorGraph, shapes: Mapping[Symbol, Shape]) -> dict[Symbol,
         for angle in angles:
             if angle in (*graph.parameters, *graph.data) and not kinds[angle].discrete:
                 two_sided = sum(angle in c.free_symbols for c in graph.conditions) > 1
-                kinds[angle] = kinds[angle] if angle in bounded and two_sided else CIRCLE
+                kinds[angle] = kinds[angle] if two_sided else CIRCLE
         for binding in use.bindings:
             if binding.argument.kind in ("size", "count"):
                 if binding.value.is_integer is False:

@@ -6,15 +6,15 @@ from typing import Any
 
 import sympy as sp
 from sympy import Expr, Symbol
-from sympy.printing.str import StrPrinter
 
+from conjsym.algebra.text import ConstantPrinter
 from conjsym.errors import SpecError
 from conjsym.language.expressions import find_function
 
 _SIGNS = {"positive": "> 0", "negative": "< 0", "nonnegative": ">= 0", "nonpositive": "<= 0"}
 
 
-class _Printer(StrPrinter):
+class _Printer(ConstantPrinter):
     def _print_Symbol(self, symbol: Symbol) -> str:
         if not re.fullmatch(r"\\?[^\W\d]\w*", symbol.name):
             raise SpecError(f"the symbol {symbol.name!r} needs a name of letters and digits")
@@ -24,15 +24,6 @@ class _Printer(StrPrinter):
 
     def _print_Float(self, number: sp.Float) -> str:
         return repr(float(number))
-
-    def _print_Exp1(self, _: Expr) -> str:
-        return "exp(1)"
-
-    def _print_Infinity(self, _: Expr) -> str:
-        return "inf"
-
-    def _print_NegativeInfinity(self, _: Expr) -> str:
-        return "-inf"
 
     def _print_Function(self, call: Expr) -> str:
         name = type(call).__name__

@@ -125,8 +125,7 @@ class FactorGraph:
         return SpecError(message, self.variables.get(culprit, self.span), hint, mends)
 
     def adding(self, clause: str) -> list[Edit]:
-        end = len(self.text.rstrip().rstrip(";"))
-        return [((end, len(self.text)), ("\n" if {*"\n#"} & {*self.text} else "; ") + clause)]
+        return [((0, len(self.text)), with_clauses(self.text, clause))]
 
     def removing(self, name: Symbol) -> list[Edit]:
         """It from the head's list, and each clause that is about it alone."""
@@ -144,3 +143,8 @@ class FactorGraph:
                     elif name.name == first.text and first is listed[0]:
                         edits.append(((first.span[0], second.span[0]), ""))
         return edits
+
+
+def with_clauses(text: str, *clauses: str) -> str:
+    text = text.strip().rstrip(";,.")
+    return ("\n" if "\n" in text or "#" in text else "; ").join([text, *filter(None, clauses)])

@@ -26,9 +26,13 @@ class Indices:
     observed: dict[str, Node] = field(default_factory=dict)
 
     @property
+    def all_mentions(self) -> list[Mention]:
+        return [mention for mentions in self.mentions.values() for mention in mentions]
+
+    @property
     def indexed(self) -> set[str]:
         """The symbols that have an index somewhere, with those that are used as one."""
-        places = (m.place for mentions in self.mentions.values() for m in mentions)
+        places = (m.place for m in self.all_mentions)
         return {name for p in places if p.plate for name in (p.variable, *p.path)}
 
     def names_in(self, clause: Node) -> set[str]:
@@ -49,8 +53,8 @@ def without_indices(clauses: Sequence[Node]) -> tuple[list[Node], Indices]:
         else:
             erased.append(plain)
             indices.mentions[plain] = mentions
-    letters = {m.place.plate for mentions in indices.mentions.values() for m in mentions}
-    for mention in (m for mentions in indices.mentions.values() for m in mentions):
+    letters = {m.place.plate for m in indices.all_mentions}
+    for mention in indices.all_mentions:
         if (name := mention.place.variable) in letters:
             raise mention.node.fail(
                 f"{name} is an index, so it cannot be a value too",

@@ -53,6 +53,7 @@ class OwnPrior:
     density: Expr = sp.S.One  # for display
     log_density: Expr = sp.S.Zero
     symbols: tuple[Symbol, ...] = ()  # its free symbols, which are among the model's knowns
+    conventions: tuple[tuple[Expr, str], ...] = ()  # as a Model has
     is_named: bool = False
     is_normalized: bool = False
     families: tuple[Expr, ...] = ()  # each component, with its named densities' arguments freed
@@ -100,6 +101,10 @@ class Model:
         """Whether the user gave every parameter a density of total mass 1."""
         given = {p for prior in self.priors if prior.is_normalized for p in prior.parameters}
         return given >= set(self.parameters)
+
+    @property
+    def prior_symbols(self) -> list[Symbol]:
+        return [symbol for prior in self.priors for symbol in prior.symbols]
 
     @property
     def symbols(self) -> list[Symbol]:

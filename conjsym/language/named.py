@@ -73,9 +73,7 @@ class Use:
 
     @property
     def conventions(self) -> list[tuple[Expr, str]]:
-        conventions = [
-            (b.value, f"is {b.argument.meaning}") for b in self.bindings if not b.value.is_number
-        ]
+        conventions = [(b.value, f"is {b.argument.meaning}") for b in self.bindings]
         if self.density.convention:
             conventions.append((self.subject, self.density.convention))
         return conventions

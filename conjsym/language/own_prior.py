@@ -84,6 +84,7 @@ def read_prior(
         density=sp.Add(*(split_brackets(t)[1] * sp.Mul(*t.atoms(fn.Equal)) for t in terms)),
         log_density=logs[0] if len(logs) == 1 else fn.LogMixture(*logs),
         symbols=tuple(map(final, graph.hyperparameters(clause))),
+        conventions=tuple((final(e), w) for use in clause.uses for e, w in use.conventions),
         families=tuple(free),
         is_named=bool(clause.uses),
         is_normalized=clause.normalized,

@@ -16,15 +16,10 @@ from conjsym.errors import SpecError
 from conjsym.integrals.total import exponentiate
 from conjsym.language import domains, mass, own_prior, pieces, shapes
 from conjsym.language.censoring import censor
-from conjsym.language.clauses import read_graph
 from conjsym.language.expressions import symbol
 from conjsym.language.graph import FactorGraph
 from conjsym.language.model import Censoring, Model, Piece
 from conjsym.language.roles import assign_roles
-
-
-def read_model(text: str) -> Model:
-    return model_of(read_graph(text))
 
 
 def with_known(graph: FactorGraph, names: Iterable[str]) -> FactorGraph:
@@ -95,9 +90,7 @@ class Assembly:
         row_first = solve_region(
             {s: self.kinds[s] for s in [*row_order, *self.parameters]}, conditions
         )
-        conventions = [
-            (self.final(e), words) for use in graph.all_uses for e, words in use.conventions
-        ]
+        conventions = [(self.final(e), words) for use in graph.uses for e, words in use.conventions]
         model = Model(
             text=graph.text,
             data=self.data,

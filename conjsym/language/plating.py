@@ -117,7 +117,7 @@ def _check(mention: Mention, subject: Mention, earlier: Place, graph: FactorGrap
             f"Give {name} an index everywhere. A vector, as in dot(x[i], beta), has none: its "
             "prior is one such as multi_normal(0, 100), and entry(w, z[i]) picks from it.",
         )
-    mentions = (m.place for each in graph.indices.mentions.values() for m in each)
+    mentions = (m.place for m in graph.indices.all_mentions)
     is_given = all(name not in map(str, factor.subjects) for factor in graph.factors)
     if is_given and any(name in place.path for place in mentions):
         raise node.fail(
@@ -137,7 +137,7 @@ def _require_nested(graph: FactorGraph, plates: dict[str, str], picks: dict[str,
     for index, target in picks.items():
         nesting.add_edge(plates[index], target)
         if not nx.is_directed_acyclic_graph(nesting):
-            mentions = (m for each in graph.indices.mentions.values() for m in each)
+            mentions = graph.indices.all_mentions
             raise next(m.node for m in mentions if index in m.place.path).fail(
                 f"{index} leads from a plate back to itself, which is not supported"
             )

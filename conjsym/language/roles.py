@@ -49,7 +49,7 @@ def _assign_in_hierarchy(graph: FactorGraph) -> None:
                 )
     statements = [factor.node for factor in graph.factors]
     used = set().union(*map(graph.indices.names_in, statements))
-    used |= {i for each in graph.indices.mentions.values() for m in each for i in m.place.path}
+    used |= {i for m in graph.indices.all_mentions for i in m.place.path}
     in_priors = set().union(*(graph.indices.names_in(prior.node) for prior in graph.priors))
     rows = [f.node for f in graph.likelihoods if f.subjects[0].name not in graph.indices.indexed]
     columns = set().union(*map(graph.indices.names_in, rows)) - in_priors
@@ -67,7 +67,7 @@ def _assign_in_hierarchy(graph: FactorGraph) -> None:
 
 def _assign_columns(graph: FactorGraph) -> None:
     """At one level, a symbol with the rows' index is a covariate."""
-    for mention in (m for mentions in graph.indices.mentions.values() for m in mentions):
+    for mention in graph.indices.all_mentions:
         each = symbol(mention.place.variable)
         if mention.place.path:
             raise mention.node.fail(

@@ -17,7 +17,7 @@ from conjsym.prior.conjugate import ConjugatePrior
 @dataclass(frozen=True)
 class ArrayPredictive:
     family: str
-    arguments: dict[str, Expr]  # as a textbook gives them; none where a root stands in the way
+    arguments: dict[str, Expr]  # as a textbook gives them
     runtime: tuple[Any, ...]  # a class of conjsym.runtime, and its arguments
     given_total: bool = False
 
@@ -66,7 +66,11 @@ def _of_normal(prior: ConjugatePrior, x: Symbol) -> ArrayPredictive | None:
         return None
     if not others and mean and mean.family is families.MULTI_NORMAL:
         law = mean.family.runtime(*mean.bounds, *mean.arguments)  # type: ignore[misc]
-        return ArrayPredictive("MultivariateNormal", {}, (".with_noise", law, Inverse(precision)))
+        loc, root, weight = mean.arguments  # on a page, the root's symbol is the precision
+        shown = {"loc": loc, "covariance": Inverse(root) / weight + Inverse(precision)}
+        return ArrayPredictive(
+            "MultivariateNormal", shown, (".with_noise", law, Inverse(precision))
+        )
     if len(others) != 1 or not _is_wishart_precision(others[0], precision):
         return None
     if mean and (mean.family is not families.TIED_NORMAL or mean.arguments[2] != precision):

@@ -10,11 +10,11 @@ from sympy import Expr, S, Symbol
 
 from conjsym.algebra.arrays import symbol_like
 from conjsym.algebra.change import change_to
-from conjsym.algebra.expand import terms_in
-from conjsym.algebra.space import POSITIVE_REALS, Space
+from conjsym.algebra.space import POSITIVE_REALS
 from conjsym.prior.chain import eliminate
 from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.prior.symbols import Intermediate, Names
+from conjsym.prior.textbook import coefficients
 
 # Beyond this, working the blend out could cost the whole module its time limit.
 _MOST_PARAMETERS = 5
@@ -50,8 +50,8 @@ def textbook_blend(prior: ConjugatePrior, names: Names) -> Blend | None:
         if new is None or new.family is not link.family:
             return None
         for before, after in zip(link.arguments, new.arguments, strict=True):
-            now = _coefficients(after, parameters, space)
-            for function, coefficient in _coefficients(before, parameters, space).items():
+            now = coefficients(after, parameters, space)
+            for function, coefficient in coefficients(before, parameters, space).items():
                 for field in coefficient.free_symbols & old.keys():
                     change = change_to(coefficient, field, space)
                     if change is None:
@@ -61,10 +61,6 @@ def textbook_blend(prior: ConjugatePrior, names: Names) -> Blend | None:
     if found.keys() != old.keys():
         return None
     return Blend(kept, lost, tuple(old.values()), tuple(found[f] for f in old), chain.definitions)
-
-
-def _coefficients(argument: Expr, parameters: tuple[Symbol, ...], space: Space) -> dict[Expr, Expr]:
-    return terms_in(argument, parameters, space) if argument.has(*parameters) else {S.One: argument}
 
 
 def _with_weights_summed(value: Expr, kept: Symbol, lost: Symbol) -> Expr:

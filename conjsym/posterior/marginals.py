@@ -32,8 +32,7 @@ class Mapped:
     def is_delicate(self) -> bool:
         """Taken step by step, exp(z) - 1 would cancel, and log(1 + exp(z)) overflow."""
         pairs = pairwise(self.change.steps)
-        shifted = any(first.kind == "exp" and second.shift != 0 for first, second in pairs)
-        return shifted and self.change.rising is not None
+        return any(first.kind == "exp" and second.shift != 0 for first, second in pairs)
 
 
 @dataclass(frozen=True)

@@ -22,15 +22,15 @@ def mode_of(integrand: Integrand, chain: Chain) -> dict[Symbol, Expr] | None:
     log_kernel = integrand.log_kernel
     modes: dict[Symbol, Expr] = {}
     order = [link.variable for link in chain.links]
-    whole = integrand.space(order)
+    space = integrand.space(order)
     for link in reversed(chain.links):
-        variable, space = link.variable, whole
+        variable = link.variable
         peak = match(log_kernel, variable, space, jacobian=False)
         if link.domain.array == "vector":  # its square is already complete
             rest = gather(log_kernel, [variable], space).get(S.One, S.Zero)
             peak = replace(link, constant=rest) if link.integrand == 0 else link
         if peak is None or peak.family.mode is None:
-            return _at_a_bound(log_kernel, link, space, modes) if len(order) == 1 else None
+            return _at_a_bound(log_kernel, link, space) if len(order) == 1 else None
         low, high = peak.bounds
         u = peak.family.mode(low, high, *peak.arguments)
         if peak.truncated:
@@ -49,9 +49,7 @@ def mode_of(integrand: Integrand, chain: Chain) -> dict[Symbol, Expr] | None:
     return dict(reversed(modes.items()))
 
 
-def _at_a_bound(
-    log_kernel: Expr, link: Match, space: Space, modes: dict[Symbol, Expr]
-) -> dict[Symbol, Expr] | None:
+def _at_a_bound(log_kernel: Expr, link: Match, space: Space) -> dict[Symbol, Expr] | None:
     """A kernel with one monotone term peaks at one end or the other."""
     terms = gather(log_kernel, [link.variable], space)
     terms.pop(S.One, None)

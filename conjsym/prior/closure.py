@@ -67,7 +67,7 @@ def _absorbs(family: Expr, factorization: Factorization) -> bool:
     model = factorization.model
     brackets, density = split_brackets(family)
     pinned = {b.args[0]: b.args[1] for b in brackets if isinstance(b, fn.Equal)}
-    own = {symbol for prior in model.priors for symbol in prior.symbols}
+    own = set(model.prior_symbols)
     free = sorted((s for s in family.free_symbols if s in own or s not in model.space), key=str)
     moving = [p for p in model.parameters if p not in pinned]
     if not moving:

@@ -19,7 +19,7 @@ def starting_at_own_prior(
     textbook: Textbook, summary: Summary, model: Model, closed: bool | None
 ) -> Textbook | None:
     """None if the textbook's fields cannot stand for the prior's own: the statistics then do."""
-    own = [symbol for prior in model.priors for symbol in prior.symbols]
+    own = model.prior_symbols
     empty = dict.fromkeys(summary.fields, sp.S.Zero)
     empty |= {s: -sp.oo if extreme.greatest else sp.oo for s, extreme in summary.extremes.items()}
     initial = {field: _tidy(start.xreplace(empty)) for field, start in textbook.start.items()}

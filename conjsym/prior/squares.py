@@ -126,10 +126,11 @@ def linear_terms(form: Expr, model: Model) -> tuple[Expr, dict[Symbol, Expr]] | 
     for function, coefficient in terms.items():
         inside = function.args[0] if isinstance(function, Summed) else function
         parameter, partner = split(inside, set(model.parameters))
-        if parameter not in model.parameters or model.space[parameter] not in (
-            Domain(),
-            Domain(array="vector"),
-        ):
+        if parameter not in model.parameters or not is_free(model.space[parameter]):
             return None
         design[parameter] = design.get(parameter, S.Zero) + coefficient * partner
     return constant, design
+
+
+def is_free(domain: Domain) -> bool:
+    return domain in (Domain(), Domain(array="vector"))

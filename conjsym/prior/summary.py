@@ -127,9 +127,7 @@ class Summary:
         for symbol, extreme in self.extremes.items():
             if some_rows and extreme.indicator == 1:
                 low, high = range_of(extreme.function, model)
-                low = (
-                    least.setdefault(extreme.function, symbol) if extreme.function in least else low
-                )
+                low = least.get(extreme.function, low)
                 least[extreme.function] = symbol
                 domains[symbol] = Domain(low, high, True, True, bool(extreme.function.is_integer))
         return Space(domains)

@@ -53,13 +53,13 @@ class _Slot:
         return 1 / sp.sqrt(value) if self.is_scale else value
 
 
+def coefficients(argument: Expr, parameters: tuple[Symbol, ...], space: Space) -> Terms:
+    """Of each function of the parameters in a link's argument."""
+    return terms_in(argument, parameters, space) if argument.has(*parameters) else {S.One: argument}
+
+
 def _argument_terms(link: Match, index: int, model: Model, space: Space) -> Terms:
-    argument = link.arguments[index]
-    return (
-        terms_in(argument, model.parameters, space)
-        if argument.has(*model.parameters)
-        else {S.One: argument}
-    )
+    return coefficients(link.arguments[index], model.parameters, space)
 
 
 def textbook_form(
@@ -73,13 +73,13 @@ def textbook_form(
     values = {slot: slot.read(_link(degroot, slot), model, space) for slot in slots}
     if any(value.has(*model.parameters) for value in values.values()):
         return None
-    tied = _ties(slots, values, degroot, model)
+    tied = _ties(slots, values, degroot)
     free = [slot for slot in slots if slot not in tied]
     fields = dict(
         zip(free, _name_fields({slot: values[slot] for slot in free}, model), strict=True)
     )
     written = fields | {slot: fields[leader] + gap for slot, (leader, gap) in tied.items()}
-    freed = _free_links(degroot, written, values, model, space)
+    freed = _free_links(degroot, written, values)
     if freed is None:
         return None
     prior, chain = _prior_of(freed, fields, model)
@@ -116,7 +116,7 @@ def _slots(link: Match, model: Model, space: Space) -> list[_Slot]:
 
 
 def _ties(
-    slots: list[_Slot], values: dict[_Slot, Expr], degroot: Chain, model: Model
+    slots: list[_Slot], values: dict[_Slot, Expr], degroot: Chain
 ) -> dict[_Slot, tuple[_Slot, Expr]]:
     """A link whose variable is measured from another parameter shares that one's exponent."""
     ties = {}
@@ -151,11 +151,7 @@ def _name_fields(slots: dict[_Slot, Expr], model: Model) -> list[Symbol]:
 
 
 def _free_links(
-    degroot: Chain,
-    written: dict[_Slot, Expr],
-    values: dict[_Slot, Expr],
-    model: Model,
-    space: Space,
+    degroot: Chain, written: dict[_Slot, Expr], values: dict[_Slot, Expr]
 ) -> list[Match] | None:
     extremes = {
         values[slot]: field

@@ -7,7 +7,7 @@ They are tried in the order in which they are written.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 from itertools import combinations
 
 import sympy as sp
@@ -26,6 +26,7 @@ _DISTINCT = (
     "That place moves with {index} through infinitely many values, and each needs a function that "
     "the others cannot supply."
 )
+_STARTS = 0.3 + 1j, -1 + 2.5j, 0.2 + 6j, 2 + 0.4j, 1.8 + 1.5j, -0.1 + 14j  # of a search for zeros
 _SINGULAR = (
     "As a function of {x}, continued to complex values, it is singular {where}. " + _DISTINCT
 )
@@ -223,26 +224,31 @@ def _roots(locus: Expr, piece: Slice, index: Number) -> Iterator[tuple[Expr | No
     change = change_to(combination, variable, None) if function else None
     if function and change:  # the zeros of a function of one number are far easier to find
         for each in (function, function.diff(Z)):  # a double one shows in the slope
-            for zero in _zeros(lambda z, each=each: value(each, {**point, Z: z})):
+            held = frozenset((s, v) for s, v in point.items() if each.has(s))
+            for zero in (z for start in _STARTS if (z := _zero_of(each, held, start)) is not None):
                 if is_finite(root := value(change.invert(Z), {**point, Z: zero})):
                     yield None, root
     else:
-        yield from ((None, root) for root in _zeros(lambda z: piece.at(locus, z, index)))
+        roots = (_zero(lambda z: piece.at(locus, z, index), start) for start in _STARTS)
+        yield from ((None, root) for root in roots if root is not None)
 
 
-def _zeros(function: Callable[..., Number]) -> Iterator[Number]:
-    for start in (0.3 + 1j, -1 + 2.5j, 0.2 + 6j, 2 + 0.4j, 1.8 + 1.5j, -0.1 + 14j):
-        try:
-            root = PRECISE.findroot(
-                lambda z: function(z) if abs(z) < 100 else PRECISE.nan,
-                (start, start + 0.1),
-                tol=1e-100,
-                maxsteps=40,
-            )
-        except (ValueError, ArithmeticError):
-            continue
-        if abs(root) < 100:
-            yield root
+@lru_cache(256)  # every slice of a regression meets the same function of Z
+def _zero_of(e: Expr, held: frozenset[tuple[Symbol, Number]], start: complex) -> Number | None:
+    return _zero(lambda z: value(e, {**dict(held), Z: z}), start)
+
+
+def _zero(function: Callable[..., Number], start: complex) -> Number | None:
+    try:
+        root = PRECISE.findroot(
+            lambda z: function(z) if abs(z) < 100 else PRECISE.nan,
+            (start, start + 0.1),
+            tol=1e-100,
+            maxsteps=40,
+        )
+    except (ValueError, ArithmeticError):
+        return None
+    return root if abs(root) < 100 else None
 
 
 def _is_singular(piece: Slice, e: Expr, root: Number, index: Number) -> bool:
@@ -257,8 +263,8 @@ def _is_singular(piece: Slice, e: Expr, root: Number, index: Number) -> bool:
 def _normal_tail_of_product(piece: Slice) -> Witness | None:
     """The normal tail has complex zeros, so its log is singular wherever its argument meets one."""
     erfc = piece.residual.replace(
-        fn.NormalProbability,
-        lambda low, high: (sp.erfc(low / sp.sqrt(2)) - sp.erfc(high / sp.sqrt(2))) / 2,
+        lambda e: type(e) is fn.NormalProbability,  # Student's is a subclass
+        lambda e: (sp.erfc(e.args[0] / sp.sqrt(2)) - sp.erfc(e.args[1] / sp.sqrt(2))) / 2,
     )
     if erfc == piece.residual:
         return None

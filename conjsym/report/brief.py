@@ -21,18 +21,15 @@ from conjsym.report.summary import likelihood_section
 
 def brief_sections(notation: PriorNotation) -> list[Section]:
     model, name = notation.model, in_words(family_name(notation.prior))
-    is_free = answer.has_free_prior(notation)
-    count = notation["n" if model.priors and not is_free else "m"]
     words = "As a function of {theta}, the likelihood of {m} independent observations is"
-    kernel = _likelihood(notation).xreplace({notation["m"]: count})
     likelihood = (
         *likelihood_section(notation).blocks,
         *answer.stacking(model),
-        say(words, theta=joined(model.parameters), m=count),
-        shows(Relation("propto", (Call.of("p", [DATA], model.parameters), kernel))),
+        say(words, theta=joined(model.parameters), m=notation["m"]),
+        shows(Relation("propto", (Call.of("p", [DATA], model.parameters), _likelihood(notation)))),
     )
     bayes = "The posterior is proportional to the prior times the likelihood."
-    if is_free:
+    if answer.has_free_prior(notation):
         prior: list[Block] = [
             say("Take a prior of the same form:"),
             shows(
@@ -47,8 +44,7 @@ def brief_sections(notation: PriorNotation) -> list[Section]:
         ]
     elif model.priors:
         prior = list(prior_blocks(notation))
-        result = f" The product is a {name} kernel, so" if name else " So"
-        posterior = [say(bayes + result), *answer.by_statistics(notation)]
+        posterior = [say(bayes), *_own_product(notation, name), *answer.by_statistics(notation)]
     else:
         own = notation.kernel * notation.bounds
         words = "Take a prior of the same form, with the hyperparameters {index}:"
@@ -56,10 +52,27 @@ def brief_sections(notation: PriorNotation) -> list[Section]:
         words = bayes + " The exponents add, so it has the same form again, with"
         posterior = [say(words), shows(notation.index_update())]
     sections = {"Likelihood": likelihood, "Prior": prior, "Posterior": posterior}
-    if is_free and (law := answer.predictive_law(notation, notation.primed)):
+    if law := answer.predictive_after(notation):
         words = "The next observation's density, averaged over the posterior, gives"
         sections["Predictive"] = [say(words), shows(law)]
     return [Section(title, tuple(blocks)) for title, blocks in sections.items()]
+
+
+def _own_product(notation: PriorNotation, name: str) -> Iterator[Block]:
+    """Where the result has a name: the exponents that give it away."""
+    prior, model = notation.prior, notation.model
+    if name and not model.has_arrays:
+        logs = prior.summary.log_kernel + prior.log_base
+        terms = gather(logs, model.parameters, prior.degroot_integrand.space(model.parameters))
+        terms.pop(sp.S.One, None)
+        whole = notation.product(min(rebuild(terms), logs, key=sp.count_ops))
+        whole = whole.as_independent(*model.parameters, as_Add=False)[1] * sp.Mul(
+            *prior.summary.bounds
+        )
+        posterior = Call.of("p", model.parameters, [DATA])
+        yield shows(Relation("propto", (posterior, whole.xreplace(notation.observed))))
+    if name:
+        yield say("The product is the kernel of the {name} law, so", name=name)
 
 
 def _proportional(notation: PriorNotation, kernel: Expr) -> Relation:
@@ -69,10 +82,7 @@ def _proportional(notation: PriorNotation, kernel: Expr) -> Relation:
 def _likelihood(notation: PriorNotation) -> Expr:
     summary = notation.prior.summary
     if notation.model.has_arrays or (summary.moments and not notation.fields):
-        new = [notation["m"], *map(notation.over_rows, notation.kinds, notation.statistics)]
-        return (notation.kernel * notation.bounds).xreplace(
-            dict(zip(notation.index, new, strict=True))
-        )
+        return (notation.kernel * notation.bounds).xreplace(notation.seen)
     return (notation.product(summary.log_kernel) * sp.Mul(*summary.bounds)).xreplace(
         notation.observed
     )
@@ -96,9 +106,7 @@ def product(notation: PriorNotation, lead: str) -> Iterator[Block]:
     posterior = Call.of("p", notation.model.parameters, [DATA])
     yield say(lead)
     yield shows(Relation("propto", (posterior, Times(*factors))))
-    squares = list(_squares(notation))
-    yield from squares
-    yield say("Then collect the exponents:" if squares else "Collect the exponents:")
+    yield from [*_squares(notation)] or [say("Collect the exponents:")]
     yield shows(Relation("propto", (posterior, _prior(notation, notation.primed))))
 
 
@@ -113,13 +121,19 @@ def _squares(notation: PriorNotation) -> Iterator[Block]:
         rebuild({f: c for f, c in gather(kernel, [x], space).items() if f != 1})
         for kernel in (prior.integrand.log_kernel, prior.summary.log_kernel)
     ]
-    if (whole := match(sp.Add(*held), x, space)) and whole.family is families.NORMAL:
-        square = link.family.log_kernel(x, *link.arguments).xreplace(notation.primed)
-        rest = [sp.factor(whole.constant)] * (whole.constant != 0)
-        yield say("In the exponent, complete the square in {x}:", x=x)
-        yield shows(
-            equal(
-                InOrder(*map(notation.after_rows, held)),
-                InOrder(square, *map(notation.after_rows, rest)),
-            )
-        )
+    whole = match(sp.Add(*held), x, space)
+    if not whole or whole.family is not families.NORMAL:
+        return
+    if len(model.parameters) == 1:  # then what the square leaves over is a mere constant
+        loc, precision = whole.arguments
+        a, b = (notation.after_rows(sp.expand(sp.cancel(e))) for e in (precision, loc * precision))
+        exponent = InOrder(Times(-(x**2) / 2, a), Times(x, b))
+        yield say("Collect the powers of {x}:", x=x)
+        yield shows(Relation("propto", (Call.of("p", [x], [DATA]), sp.exp(exponent))))
+        yield say("Complete the square, and drop what is free of {x}:", x=x)
+        return
+    square = link.family.log_kernel(x, *link.arguments).xreplace(notation.primed)
+    rest = [notation.after_rows(sp.factor(whole.constant))] * (whole.constant != 0)
+    yield say("In the exponent, complete the square in {x}:", x=x)
+    yield shows(equal(InOrder(*map(notation.after_rows, held)), InOrder(square, *rest)))
+    yield say("Then collect the exponents:")

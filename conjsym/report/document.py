@@ -1,6 +1,6 @@
 """A document, apart from any format. Plain strings in it are text, never markup."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -88,6 +88,17 @@ class Named:
     family: str
     arguments: tuple[tuple[str, Expr], ...]
 
+    @property
+    def labelled(self) -> list[tuple[str, Expr]]:
+        """With no label on an argument whose own name says it."""
+        return [
+            ("" if value.is_Symbol and value.name.rstrip("'") == name else name, value)
+            for name, value in self.arguments
+        ]
+
+    def xreplace(self, values: Mapping[Expr, Expr]) -> "Named":
+        return Named(self.family, tuple((name, e.xreplace(values)) for name, e in self.arguments))
+
 
 @dataclass(frozen=True)
 class Within:
@@ -110,6 +121,9 @@ class Relation:
 
     sign: str
     sides: tuple[Expr | Named, ...]
+
+    def xreplace(self, values: Mapping[Expr, Expr]) -> "Relation":
+        return Relation(self.sign, tuple(side.xreplace(values) for side in self.sides))
 
 
 @dataclass(frozen=True)
@@ -165,3 +179,10 @@ def equal(*sides: Expr) -> Relation:
 
 def define(name: Expr, *values: Expr) -> Relation:
     return Relation(":=", equal(name, *values).sides)
+
+
+def formulas_of(blocks: Iterable[Block]) -> Iterator[Expr]:
+    """Each side and argument of the displayed lines."""
+    for line in (line for block in blocks if isinstance(block, Display) for line in block.lines):
+        for side in line.sides:
+            yield from (e for _, e in side.arguments) if isinstance(side, Named) else [side]

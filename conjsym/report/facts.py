@@ -39,6 +39,8 @@ def facts_of(findings: Findings) -> dict[str, Any]:
 
 
 def _model_facts(model: Model) -> dict[str, Any]:
+    of_priors = (c for prior in model.priors for c in prior.conventions)
+    conventions = dict.fromkeys([*model.conventions, *of_priors])
     return {
         "density": text(model.density),
         "data": [symbol.name for symbol in model.observed],
@@ -48,7 +50,7 @@ def _model_facts(model: Model) -> dict[str, Any]:
         "domains": {
             symbol.name: domain_text(symbol, domain) for symbol, domain in model.space.items()
         },
-        "conventions": [f"{text(e)} {words}" for e, words in model.conventions],
+        "conventions": [f"{text(e)} {words}" for e, words in conventions],
         "mass_verified": model.mass_verified,
     }
 

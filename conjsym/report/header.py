@@ -6,13 +6,12 @@ from sympy import Expr, Symbol
 
 from conjsym.algebra import functions as fn
 from conjsym.prior.conjugate import ConjugatePrior
-from conjsym.report.answer import stacking
+from conjsym.report.answer import stacking, where
 from conjsym.report.document import Block, Call, Document, InOrder, Relation, Section, define, shows
 from conjsym.report.findings import Findings
 from conjsym.report.notation.laws import law
 from conjsym.report.notation.prior import PriorNotation
 from conjsym.report.prose import joined, say
-from conjsym.report.summary import textbook_update
 
 
 def header_of(
@@ -37,7 +36,7 @@ def _prior_and_posterior(prior: ConjugatePrior, short: Mapping[Expr, Symbol]) ->
         before.append(
             shows(*(law(link, notation.fields, model.parameters) for link in prior.chain.links))
         )
-        after = textbook_update(notation, short=short)
+        after = _update(notation, short)
     else:
         density = Call.of("p", model.parameters, ())
         before.append(
@@ -49,6 +48,12 @@ def _prior_and_posterior(prior: ConjugatePrior, short: Mapping[Expr, Symbol]) ->
         Section("The prior", tuple(before)),
         Section(f"The posterior, after {notation['m']} more observations", tuple(after)),
     ]
+
+
+def _update(notation: PriorNotation, short: Mapping[Expr, Symbol]) -> list[Block]:
+    centred = [line.xreplace(short) for line in notation.centred_by_rows()]
+    centred += [define(name, value) for value, name in short.items()]
+    return [shows(*notation.updates()), *where(centred)]
 
 
 def _merging(notation: PriorNotation) -> list[Block]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from conjsym.algebra import functions as fn
+from conjsym.integrals.match import Match
 from conjsym.language.model import OwnPrior
 from conjsym.prior.base_measures import log_base
 from conjsym.report.document import (
@@ -15,7 +16,7 @@ from conjsym.report.document import (
     define,
     shows,
 )
-from conjsym.report.notation.laws import family_name, in_words
+from conjsym.report.notation.laws import family_name, in_words, law
 from conjsym.report.notation.mixtures import density_terms
 from conjsym.report.notation.prior import PriorNotation
 from conjsym.report.prose import joined, say
@@ -23,7 +24,9 @@ from conjsym.report.prose import joined, say
 
 def base_call(notation: PriorNotation, own: OwnPrior | None = None) -> Call:
     covered = {p for prior in notation.model.priors for p in prior.parameters}
-    parameters = own.parameters if own else [p for p in notation.model.parameters if p in covered]
+    parameters = (
+        own.parameters if own else [p for p in notation.model.written.parameters if p in covered]
+    )
     return Call.of(notation["q"], parameters)
 
 
@@ -46,23 +49,30 @@ def prior_blocks(notation: PriorNotation) -> Iterator[Block]:
             )
         elif own.base == "jeffreys":
             yield from _fishers_information(notation, own)
+        elif own.density == 1 and not own.is_normalized:
+            yield say("The prior is flat in {theta}:", theta=joined(own.parameters))
         else:
             yield say("The model gives {theta} the prior", theta=joined(own.parameters))
         yield shows(define(base_call(notation, own), value))
-        if own.symbols:
-            meanings = [[e, f" {words}"] for e, words in model.conventions if e.has(*own.symbols)]
-            words = "for {domains}, where {meanings}." if meanings else "for {domains}."
-            yield say(
-                words, domains=joined(notation.domains(own.symbols)), meanings=joined(meanings)
-            )
+        # A mixture's numbers are too many to tell apart in a sentence.
+        said = [c for c in own.conventions if c[0].free_symbols or len(own.families) == 1]
+        meanings = joined([[e, f" {words}"] for e, words in said])
+        words = ", ".join(["for {domains}"] * bool(own.symbols) + ["where {meanings}"] * bool(said))
+        if words:
+            yield say(words + ".", domains=joined(notation.domains(own.symbols)), meanings=meanings)
         if value.has(fn.Equal) and not any(model.space[p].discrete for p in own.parameters):
             yield say(
                 "A term with an indicator of equality is a point mass: in an integral it counts "
                 "as its value at that point."
             )
     covered = {p for own in model.priors for p in own.parameters}
-    if flat := [p for p in model.parameters if p not in covered]:
+    if flat := [p for p in model.written.parameters if p not in covered]:
         yield say("The prior is flat in {theta}.", theta=joined(flat))
+
+
+def _curvature(term: sp.Expr, theta: sp.Symbol) -> sp.Expr:
+    second = term.diff(theta).diff(theta)
+    return min(second, sp.factor(second), key=sp.count_ops)
 
 
 def _fishers_information(notation: PriorNotation, own: OwnPrior) -> Iterator[Block]:
@@ -72,23 +82,35 @@ def _fishers_information(notation: PriorNotation, own: OwnPrior) -> Iterator[Blo
         words = "Fisher's information is the expected curvature of the log-likelihood. "
         yield say(words + "Its determinant is proportional to {I}.", I=information)
     else:
-        second = model.distribution[0].log_density.diff(theta, 2)
+        terms = sp.Add.make_args(model.distribution[0].log_density)
+        second = InOrder(*(_curvature(term, theta) for term in terms if term.diff(theta, 2) != 0))
         words = (
             "The second derivative of the log-likelihood in {theta} is {second}. Fisher's "
             "information is minus its mean, which is proportional to {I}."
         )
-        yield say(
-            words,
-            theta=theta,
-            second=sp.Add(*map(sp.factor, sp.Add.make_args(sp.expand_mul(second)))),
-            I=information,
-        )
+        yield say(words, theta=theta, second=second, I=information)
     if others:
         yield say(
             "This is the rule for all the parameters together. Many books apply it to each alone, "
             "which gives another prior."
         )
     yield say("Jeffreys' prior is the square root of that:")
+
+
+def mixture_lines(notation: PriorNotation) -> Iterator[list[Relation]]:
+    """For each mixture, its components under the posterior, each with its weight."""
+    for block in (block for block in notation.prior.degroot.blocks if block.parts):
+        letter, lines = notation["w"], []
+        parts = zip(notation.component_totals(block), block.parts, strict=True)
+        for i, (total, (_, part)) in enumerate(parts, 1):
+            [theta, *_], given = block.domains, [sp.Symbol(f"component_{i}")]
+            if isinstance(part, Match):
+                subject, family = law(part, notation.imagined).sides
+                lines.append(Relation("~", (Call.of("", [subject], given), family)))
+            elif (domain := part.domains[theta]).low == domain.high:
+                lines.append(Relation("=0", (Call.of("", [theta], given), domain.low)))
+            lines.append(Relation("propto", (sp.Symbol(f"{letter}_{i}", positive=True), total)))
+        yield lines
 
 
 def conjugacy_blocks(notation: PriorNotation) -> Iterator[Block]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import sympy as sp
-from sympy import Expr, Symbol
+from sympy import Expr
 
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import inner, rank_of, size_of, symbol_like
@@ -55,7 +55,10 @@ def summary_of(findings: Findings, renamed: Mapping[str, str] | None = None) -> 
             sections.append(Section("What to do instead", tuple(ways)))
     elif findings.verdict == "undecided":
         blocks = say("{why}", why=findings.reason or ""), *keeping_the_rows(findings.model)
-        sections.append(Section("Undecided", blocks))
+        title = "Undecided" + " whether a statistic of fixed dimension exists" * bool(
+            findings.model
+        )
+        sections.append(Section(title, blocks))
     if findings.hierarchy:
         from conjsym.report.hierarchy.summary import sections_of  # it needs NetworkX
 
@@ -71,7 +74,7 @@ def likelihood_section(notation: Notation) -> Section:
     )
     blocks: list[Block] = [shows(define(notation.density, density))]
     # A prior's own symbols are introduced with that prior.
-    later = {s for own in model.priors for s in own.symbols if not density.has(s)}
+    later = {s for s in model.prior_symbols if not density.has(s)}
     knowns = [s for s in model.knowns if s not in later]
     roles: Phrase = []
     for domain in notation.domains(knowns):
@@ -80,7 +83,7 @@ def likelihood_section(notation: Notation) -> Section:
         roles += phrase("; {x} is a covariate", x=domain)
     domains = notation.domains((*model.observed, *model.parameters))
     blocks.append(say("for {domains}{roles}.", domains=joined(domains), roles=roles))
-    if meanings := [[e, f" {words}"] for e, words in model.conventions if not e.has(*later)]:
+    if meanings := [[e, f" {words}"] for e, words in model.conventions]:
         blocks.append(say("Here {meanings}.", meanings=joined(meanings)))
     sized = {
         size_of(s): s
@@ -139,9 +142,7 @@ def propriety(notation: PriorNotation) -> list[Inline]:
         ]
     conditions: list[Inline] = [Condition(c.xreplace(notation.imagined)) for c in chain.conditions]
     if chain.blocks and not chain.closed_form:
-        conditions.append(
-            "the kernel falls off at every boundary, which a Prior probes when it is made"
-        )
+        conditions.append("its total is finite, which the module checks numerically")
     return ["when ", *joined(conditions)] if conditions else ["for any observations"]
 
 
@@ -200,19 +201,3 @@ def _where_proper(notation: PriorNotation) -> Block:
     if prior.from_no_rows and prior.model.has_proper_prior:
         words += " The formula for K needs some observations; with none, K is 1."
     return say(words, bounds=joined(bounds), when=propriety(notation))
-
-
-def textbook_update(
-    notation: PriorNotation,
-    short: Mapping[Expr, Symbol] | None = None,
-) -> list[Block]:
-    blocks: list[Block] = [shows(*notation.updates())]
-    centred = notation.centred_by_rows()
-    if short:
-        centred = [define(*sp.Tuple(*line.sides).xreplace(short)) for line in centred]
-        centred += [define(name, value) for value, name in short.items()]
-    if centred and notation.model.has_arrays:  # too long to be broken across a sentence's lines
-        blocks += [say("where"), shows(*centred)]
-    elif centred:
-        blocks.append(say("where {centred}.", centred=joined(centred)))
-    return blocks

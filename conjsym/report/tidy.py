@@ -1,4 +1,4 @@
-"""Array formulas as people write them, where the analyser keeps data and parameters apart."""
+"""Formulas as people write them, where the analyser keeps data and parameters apart."""
 
 import sympy as sp
 from sympy import Expr, Mul
@@ -7,10 +7,21 @@ from conjsym.algebra.arrays import Apply, Bilinear, Outer, Product, Summed
 
 
 def tidied(e: Expr) -> Expr:
+    e = e.replace(lambda part: part.is_Mul, _in_lowest_terms)
     if not e.has(Summed, Product):
         return e
     e = e.replace(lambda part: isinstance(part, Summed), _as_form)
     return e.replace(lambda part: part.is_Mul and part.has(Product), _one_product)
+
+
+def _in_lowest_terms(product: Expr) -> Expr:
+    """2*a/(4*b + 4*c) is a/(2*(b + c))."""
+    for factor in product.args:
+        if factor.is_Pow and factor.exp == -1 and factor.base.is_Add:
+            content, rest = factor.base.primitive()
+            if content.is_Integer and content > 1:
+                return Mul(*(f for f in product.args if f is not factor), 1 / content, 1 / rest)
+    return product
 
 
 def _as_form(total: Expr) -> Expr:

@@ -4,7 +4,7 @@
     p(c | rest)
         propto gamma(c)^N*exp(c*(sum(log(1 - p[i]), i) + m*sum(log(p[i]) - log(1 - p[i]), i)))
         /(gamma(c*m)^N*gamma(c*(1 - m))^N*c^(5/2))
-  where N is the number of i.
+  where N is the number of values of i.
 
 The posterior
   p[i] integrates out, by Euler's beta integral.

@@ -13,8 +13,9 @@
     precision_mu = n/s^2 + 0.0001
     precision_a[j] = 1/s_a^2 + count[j]/s^2
     precision_b[k] = 1/s_b^2 + count_by_k[k]/s^2
-  and n is the number of i, count[j] is the number of i with r[i] = j, count_by_k[k] is the
-  number of i with c[i] = k, J is the number of j and K is the number of k.
+  and n is the number of values of i, count[j] is the number of values of i with r[i] = j,
+  count_by_k[k] is the number of values of i with c[i] = k, J is the number of values of j and K
+  is the number of values of k.
 
 The posterior
   a[j], b[k] and mu are jointly normal, and integrate out together.

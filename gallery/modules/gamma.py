@@ -76,6 +76,7 @@ class Prior(rt.BasePrior[Statistics, Parameters[Floats], Parameters[rt.Interval]
     count = Statistics.count
     sum_x = Statistics.sum_x
     sum_log_x = Statistics.sum_log_x
+    predicts_from_nodes = True
 
     def propriety(self) -> rt.Conditions:
         yield self.sum_x > 0, "sum_x > 0"

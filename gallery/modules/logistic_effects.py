@@ -7,7 +7,7 @@
         b = sum((theta[j] - mu)^2, j))
   where
     precision_mu = J/tau^2 + 1/9
-  and J is the number of j.
+  and J is the number of values of j.
 
 The posterior
   mu is normal, and integrates out by Gauss's integral.

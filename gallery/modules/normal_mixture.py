@@ -7,7 +7,7 @@
     w | rest ~ Dirichlet(concentration = sum(onehot(z[i]), i) + 1)
   where
     precision_mu[k] = count[k]*tau[k] + 0.0001
-  and count[k] is the number of i with z[i] = k.
+  and count[k] is the number of values of i with z[i] = k.
 
 The posterior
   z[i] is summed out, value by value.

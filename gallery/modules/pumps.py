@@ -2,7 +2,7 @@
     lam[i] | rest ~ Gamma(shape = a + y[i], rate = b + t[i])
     p(a | rest) propto b^(a*n)*exp(a*sum(log(lam[i]), i) - a)/gamma(a)^n
     b | rest ~ Gamma(shape = a*n + 0.1, rate = sum(lam[i], i) + 1)
-  where n is the number of i.
+  where n is the number of values of i.
 
 The posterior
   lam[i] integrates out, by Euler's gamma integral.

@@ -10,7 +10,8 @@
   where
     precision_u[j] = 1/tau^2 + count[j]/sigma^2
     precision_beta = inv(C) + sum(outer(x[i], x[i]), i)/sigma^2
-  and count[j] is the number of i with g[i] = j, n is the number of i and J is the number of j.
+  and count[j] is the number of values of i with g[i] = j, n is the number of values of i and J
+  is the number of values of j.
 
 The posterior
   u[j] and beta are jointly normal, and integrate out together.

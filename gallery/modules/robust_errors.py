@@ -4,7 +4,7 @@
     w[i] | rest ~ Gamma(shape = 5/2, rate = tau*(y[i] - mu)^2/2 + 2)
   where
     precision_mu = tau*sum(w[i], i) + 0.0001
-  and n is the number of i.
+  and n is the number of values of i.
 
 The posterior
   w[i] integrates out, by Euler's gamma integral.

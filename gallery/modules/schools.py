@@ -6,7 +6,7 @@
   where
     precision_theta[j] = 1/s[j]^2 + 1/tau^2
     precision_mu = n/tau^2 + 0.04
-  and n is the number of j.
+  and n is the number of values of j.
 
 The posterior
   theta[j] and mu are jointly normal, and integrate out together.

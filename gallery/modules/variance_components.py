@@ -10,7 +10,8 @@
     precision_theta[j] = 1/b + count[j]/w
     ss_y[j] = ss(y[i], i: g[i] = j)
     precision_mu = J/b + 1e-8
-  and count[j] is the number of i with g[i] = j, n is the number of i and J is the number of j.
+  and count[j] is the number of values of i with g[i] = j, n is the number of values of i and J
+  is the number of values of j.
 
 The posterior
   theta[j] and mu are jointly normal, and integrate out together.

@@ -183,3 +183,9 @@ def test_a_hyperparameter_can_be_held():
 def test_bad_requests(spec, method, given, cause):
     with pytest.raises(ValueError, match=cause):
         getattr(choose(spec), method)(**given)
+
+
+def test_a_constant_may_be_called_weights():
+    groups, x = [0, 0, 1, 1, 2, 2], [0, 1, 4, 6, 12, 7]
+    prior = choose("poisson(x|t*weights); known weights").empirical(groups, x=x, weights=2)
+    assert prior.mean().t == approx(np.mean(x) / 2, rel=1e-4)

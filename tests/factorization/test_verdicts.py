@@ -170,3 +170,7 @@ def test_bounded_domains_make_such_a_model_proper():
     assert derive(spec).to_dict()["identifiable"] is False
     # At the centre of the box the posterior is symmetric.
     assert fit(spec, [1.0, 2.0]).mean() == approx((0.5, 1.0), abs=1e-6)
+
+
+def test_students_tail_is_not_taken_for_a_normal_one():
+    assert "bug" not in derive("student_t(x|3,0,1); x > mu*t; covariate t; t > 0").reason

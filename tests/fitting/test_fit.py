@@ -707,3 +707,28 @@ def test_the_evidence_of_rows_far_from_order_one(fit):
     content = "x\n" + "\n".join(map(str, rows))
     found = fit.json("normal(x|mu,1)", content, "--prior loc=1e9,scale=2")["log_evidence"]
     assert found == pytest.approx(stats.multivariate_normal(cov=np.eye(3) + 4).logpdf(rows - 1e9))
+
+
+def test_a_forecast_takes_a_regressions_headers(fit):
+    rng = np.random.default_rng(0)
+    t, g, y = rng.normal(size=12), np.arange(12) % 2, rng.normal(size=12)
+    rows = "t,g,y\n" + "".join(f"{a},{'ab'[b]},{c}\n" for a, b, c in zip(t, g, y, strict=True))
+    line, options = "normal(y|dot(x,b),s); covariate x", "--column x=1,t,g --prior flat --forecast"
+    expected = np.linalg.lstsq(np.c_[np.ones(12), t, g], y)[0] @ [1, 2, 1]
+    for given in ("t=2,g=b", "x=[1,2,1]"):
+        forecast = fit.json(line, rows, f"{options} {given}")["forecast"]
+        assert forecast["mean"] == pytest.approx(expected)
+    assert "takes t=VALUE,g=VALUE" in fit.refusal(line, rows, f"{options} t=2")
+    assert "'c'" in fit.refusal(line, rows, f"{options} t=2,g=c")
+
+
+def test_a_forecast_takes_a_covariate_named_like_a_keyword(fit):
+    model, options = "poisson(x|r*lambda); covariate lambda", f"{GAMMA} --forecast lambda="
+    result = fit.json(model, "x,lambda\n3,1\n", options + "2")
+    assert_summarizes(result["forecast"], stats.nbinom(5, 1 / 2))
+    assert "lambda" in fit.refusal(model, None, "data.csv " + options + "two")
+
+
+def test_labels_give_the_size_of_an_even_prior(fit):
+    result = fit.json("categorical(g|p)", "g\na\na\nc\n", "--prior concentration=1 --labels a,b,c")
+    assert result["posterior"]["concentration"] == [3, 1, 2]

@@ -9,8 +9,9 @@ from scipy import stats
 from scipy.special import expit
 
 from conjsym.algebra.evaluate import real_value
+from conjsym.language.clauses import read_graph
 from conjsym.language.densities import DENSITIES
-from conjsym.language.parser import read_model
+from conjsym.language.parser import model_of
 
 a, b, c, p = 2.3, 0.7, 1.9, 0.35
 VALUES = {"a": a, "b": b, "c": c, "p": p, "K": 7}
@@ -104,7 +105,7 @@ each_scalar = pytest.mark.parametrize("density", SCALARS, ids=lambda density: de
 
 
 def agrees(spec, law):
-    density = read_model(spec).density
+    density = model_of(read_graph(spec)).density
     for x in law.ppf([0.1, 0.6, 0.95]):
         values = {s: float((VALUES | {"x": x})[s.name]) for s in density.free_symbols}
         expected = law.pdf(x) if hasattr(law, "pdf") else law.pmf(x)
@@ -135,7 +136,7 @@ def test_aliases_and_the_names_of_arguments(density):
 @each_scalar
 def test_support_agrees_with_scipy(density):
     values, law = by_position(density)
-    model = read_model(f"{density.name}(x|{','.join(values)})")
+    model = model_of(read_graph(f"{density.name}(x|{','.join(values)})"))
     domain = model.space[model.data[0]]
     point = {s: VALUES[s.name] for s in model.parameters}
     low, high = (float(real_value(end, point)) for end in (domain.low, domain.high))

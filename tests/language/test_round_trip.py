@@ -17,7 +17,7 @@ from conjsym.algebra.evaluate import real_value
 from conjsym.language.clauses import read_graph
 from conjsym.language.notation.reading import parse
 from conjsym.language.notation.spellings import NAMES, SIGNS
-from conjsym.language.parser import read_model
+from conjsym.language.parser import model_of
 from conjsym.report.document import Display, Within
 from conjsym.report.tex.symbols import spelt_out
 from conjsym.report.tex.typesetter import Typesetter
@@ -39,7 +39,7 @@ def test_the_printed_latex_reads_back(entry):
     text = r", \quad ".join(map(tex, printed))
     for role, symbols in (("known", model.knowns), ("covariate", model.covariates)):
         text += "".join(f"; {role} {tex(s)}" for s in symbols if model.density.has(s))
-    again = read_model(text)
+    again = model_of(read_graph(text))
     same = {spelt_out(s.name): s for s in model.space}
     for one, other in ((model, again), (again, model)):
         for point in one.space.points(12) + one.space.points(12, wide=True):

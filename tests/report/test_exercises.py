@@ -63,11 +63,30 @@ def interval(law):
             "--data x=11.7,10.9",
             "Uniform(minimum = 11.2, maximum = 11.4)",
         ),
+        ("bernoulli(x|p)", "--prior a=0,b=0 --totals m=20,sum(x)=7", interval(stats.beta(7, 13))),
+        ("bernoulli(x|p)", "--prior a=1,b=3 --data x=1,1,0,1", "Bernoulli(p = 0.5)"),
+        (
+            "poisson(x|lam)",
+            "--prior mean=2,var=4 --totals n=20,mean(x)=7.5",
+            interval(stats.gamma(151, scale=1 / 20.5)),
+        ),
+        (
+            "normal(x|mu,s); s ~ jeffreys",
+            "--totals m=4,sum(x)=12,sum(x^2)=50",
+            interval(stats.t(3, 3, stats.sem([1, 2, 3, 6]))),
+        ),
+        ("exponential(x|lam)", "--prior shape=2,rate=1 --data x=3", "Lomax(shape = 3, scale = 4)"),
+        ("exponential(x|lam)", "--prior shape=2,rate=1 --data x=3", interval(stats.lomax(3, 0, 4))),
+        (
+            "multi_normal(x|mu,V); known V",
+            "--prior flat --prior V=[[2,0],[0,6]] --data x=[[1,2],[3,1]]",
+            "next x has mean (2, 1.5) and standard deviation (1.732, 3)",
+        ),
         (MIXTURE, "--totals count=10,sum_x=3", f"probability {EVIDENCES[0] / sum(EVIDENCES):.4g}"),
         (
             "categorical(x|p)",
             "--prior concentration=[1,1,2] --data x=0,0,2,1",
-            "(0.375, 0.25, 0.375)",
+            "next x are (0.375, 0.25, 0.375)",
         ),
     ],
 )
@@ -124,6 +143,51 @@ def test_a_bound_on_the_maximum_reads_plainly(capsys):
 
 
 def test_a_flat_prior_needs_no_data(capsys):
-    assert "Gamma(shape = y + 1, rate = n)" in page(
+    assert "Gamma(shape = sum(x) + 1, rate = m)" in page(
         capsys, "poisson(x|lam)", "--prior flat --brief"
     )
+
+
+@pytest.mark.parametrize("form", ["", "--brief"])
+def test_a_mixture_leads_with_its_components(capsys, form):
+    text = page(capsys, MIXTURE, form).partition("Predictive")[0]
+    assert "Beta(a = sum(x) + 10, b = m - sum(x) + 20)" in text
+    assert "propto 1/2*beta(sum(x) + 10, m - sum(x) + 20)/beta(10, 20)" in text
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ("--prior shape=1,rate=1 --totals count=20,sum_x=7.5", "whole number"),
+        ("--prior shape=1,rate=1 --totals count=20,n=20,sum_x=7", "count twice"),
+        ("--prior shape=0,rate=0 --data x=0,0", "improper"),
+        ("--prior mean=1,var=-1 --data x=1", "negative"),
+    ],
+)
+def test_an_exercise_that_cannot_be_is_refused(capsys, options, complaint):
+    assert complaint in page(capsys, "poisson(x|lam)", options, status=2)
+
+
+def test_an_improper_prior_has_no_evidence(capsys):
+    text = page(capsys, "poisson(x|lam)", "--prior shape=0,rate=0 --data x=3 --brief")
+    assert "Gamma(shape = 3, rate = 1)" in text and "evidence" not in text
+
+
+def test_a_priors_roles_stay_out_of_the_likelihood(capsys):
+    text = page(capsys, "normal(x|mu,sigma); mu ~ normal(sigma,s0)")
+    assert "Here mu is the mean and sigma is the standard deviation." in text
+
+
+def test_a_fraction_is_in_lowest_terms(capsys):
+    assert "4*count" not in page(capsys, "normal(y|b*x,s); covariate x")
+
+
+def test_a_matrix_is_typeset_as_one(capsys):
+    options = "--prior flat --prior V=[[2,0],[0,6]] --data x=[[1,2]] --questions --format latex"
+    text = page(capsys, "multi_normal(x|mu,V); known V", options)
+    assert r"\begin{pmatrix} 2 & 0 \\ 0 & 6 \end{pmatrix}" in text
+
+
+def test_a_number_is_said_to_be_what_it_was_taken_for(capsys):
+    text = page(capsys, "x ~ Normal(mu, 4); mu ~ Gamma(2, 3)")
+    assert "4 is the standard deviation" in text and "3 is the rate" in text

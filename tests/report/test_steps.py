@@ -69,17 +69,19 @@ def test_the_brief_argument_holds(entry):
         return
     _, board = board_for(entry, 1)
     lines = list(relations(derivation.document(brief=True)))
+    defined = (line.sides for line in lines if line.sign == ":=" and line.sides[0].is_Symbol)
+    board.symbols = {left.name: right for left, right, *_ in defined} | board.symbols
     assert [line for line in lines if holds(line, board) is False] == []
-    if derivation.model.priors:
-        return
     points = [board.scope, board._draw(board.model.parameters, board.scope)]
-    proportions = [line.sides for line in lines if line.sign == "propto"]
+    proportions = [e.sides for e in lines if e.sign == "propto" and isinstance(e.sides[0], Call)]
     assert len(proportions) >= 2
+    # A model's own prior has met no imagined rows.
+    prior = board.calls[board.q][0] if derivation.model.priors else board._kernel()
     for left, right in proportions:
         names = {symbol.name for symbol in (*left.args[1], *left.args[2])}
         is_likelihood, has_data = left.args[1][0].name == "data", "data" in names
         true = [
-            (0 if is_likelihood else board.log(board._kernel(), point))
+            (0 if is_likelihood else board.log(prior, point))
             + sum(board.log_likelihood(point | row) for row in board.real if has_data)
             for point in points
         ]
@@ -114,7 +116,14 @@ def test_an_own_prior_is_shown_as_it_was_given(entry):
 
 @pytest.mark.parametrize(
     "name",
-    ["categorical", "multinomial", "multi_normal", "multi_normal_precision", "linear_regression"],
+    [
+        "categorical",
+        "multinomial",
+        "multi_normal",
+        "multi_normal_mean",
+        "multi_normal_precision",
+        "linear_regression",
+    ],
 )
 @np.errstate(all="ignore")
 def test_a_named_array_predictive_is_the_evidence_of_one_row(name):
@@ -198,7 +207,7 @@ def test_an_exercise_gives_a_mean_that_has_no_variance():
         ("--prior shape=2 --prior rate=1 --data y=1", "needs exactly x"),
         ("--prior shape=two --prior rate=1 --data x=1", "'two' is not one"),
         ("--prior shape=2 --prior rate=1 --data x=-1", "impossible"),
-        ("--prior shape=0 --prior rate=1 --data x=1", "improper"),
+        ("--prior shape=-1 --prior rate=1 --data x=1", "improper"),
         ("--steps --notation S=lambda", "already in use"),
         ("--steps --notation Q=T", "no symbol 'Q'"),
     ],

@@ -72,10 +72,7 @@ def inline_text(part: Inline) -> str:
         case Condition():
             return condition_text(part.bracket)
         case Named():
-            arguments = (
-                name if name == (shown := inline_text(value)) else f"{name} = {shown}"
-                for name, value in part.arguments
-            )
+            arguments = (f"{name} = " * bool(name) + inline_text(e) for name, e in part.labelled)
             return f"{part.family}({', '.join(arguments)})"
         case Relation():
             return f" {_SIGNS.get(part.sign, part.sign)} ".join(map(inline_text, part.sides))

@@ -130,7 +130,11 @@ class PlateNotation:
             return []
         if law.values:
             family = family_of(law)
-            words = "The law of {x} is {family}: each" if family else "{x} has few values: each"
+            words = (
+                "The law of {x} is {family}: each"
+                if family
+                else "{x} has finitely many values: each"
+            )
             return phrase(
                 words + " value is weighed by this product.",
                 x=member,
@@ -175,7 +179,7 @@ def in_order(factors: list[Expr]) -> Expr:
 
 
 def _count(symbol: Symbol, route: Route) -> Phrase:
-    words = phrase("{n} is the number of {i}", n=symbol, i=Symbol(route.plate))
+    words = phrase("{n} is the number of values of {i}", n=symbol, i=Symbol(route.plate))
     if not route.path:
         return words
     return words + phrase(

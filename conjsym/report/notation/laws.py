@@ -9,7 +9,7 @@ from sympy import Expr, Symbol, oo
 from conjsym.algebra import functions as fn
 from conjsym.algebra.arrays import Bilinear, Inverse
 from conjsym.integrals import families
-from conjsym.integrals.discrete_families import NEGATIVE_BINOMIAL
+from conjsym.integrals.discrete_families import BETA_BINOMIAL, NEGATIVE_BINOMIAL
 from conjsym.integrals.match import Match
 from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.prior.symbols import Hyperparameter
@@ -90,7 +90,7 @@ def law(link: Match, values: Mapping[Symbol, Expr], parameters: Iterable[Symbol]
     arguments = tuple(
         (name, sp.sympify(value, strict=True).xreplace(values)) for name, value in family.arguments
     )
-    return Relation("~", (subject, _simplest(family.family, arguments)))
+    return Relation("~", (subject, simplest(family.family, arguments)))
 
 
 def family_name(prior: ConjugatePrior) -> str | None:
@@ -141,16 +141,29 @@ def textbook_law(link: Match, prior: ConjugatePrior, values: Mapping[Symbol, Exp
         if name == "sd":
             value = min(value, sp.sqrt(sp.expand(sp.cancel(value**2))), key=sp.count_ops)
         value = value.xreplace(values)
-        if name == "scale" and value.has(Bilinear):
-            forms = {form: sp.Dummy(positive=True) for form in value.atoms(Bilinear)}
-            square = sp.factor(value.xreplace(forms) ** 2)
-            value = sp.sqrt(square.xreplace({dummy: form for form, dummy in forms.items()}))
-        arguments.append((name, value))
-    return Relation("~", (subject.xreplace(values), _simplest(family.family, arguments)))
+        arguments.append((name, _under_one_root(value) if name == "scale" else value))
+    least = dict(family.arguments).get("minimum")
+    if family.family == "Pareto" and least in prior.fields and not (subject - least).has(least):
+        given = dict(arguments)
+        lomax = Named("Lomax", (("shape", given["shape"]), ("scale", given["minimum"])))
+        return Relation("~", ((subject - least).xreplace(values), lomax))
+    return Relation("~", (subject.xreplace(values), simplest(family.family, arguments)))
 
 
-def _simplest(family: str, arguments: Iterable[tuple[str, Expr]]) -> Named:
+def _under_one_root(scale: Expr) -> Expr:
+    if not any(power.exp == sp.S.Half for power in scale.atoms(sp.Pow)):
+        return scale
+    forms = {form: sp.Dummy(positive=True) for form in scale.atoms(Bilinear)}
+    square = sp.factor(scale.xreplace(forms) ** 2)
+    root = sp.sqrt(square.xreplace({dummy: form for form, dummy in forms.items()}))
+    return root if forms else min(scale, root, key=sp.count_ops)
+
+
+def simplest(family: str, arguments: Iterable[tuple[str, Expr]]) -> Named:
+    """A special case under its own name."""
     given = dict(arguments)
     if family == families.BOUNDED_EXPONENTIAL.name and given["rate"] == 0:
         return Named("Uniform", tuple(pair for pair in given.items() if pair[0] != "rate"))
+    if family == BETA_BINOMIAL.name and given["n"] == 1:
+        return Named("Bernoulli", (("p", given["a"] / (given["a"] + given["b"])),))
     return Named(family, tuple(given.items()))

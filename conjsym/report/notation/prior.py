@@ -26,6 +26,7 @@ from conjsym.report.document import (
 from conjsym.report.notation.letters import LETTERS, Notation
 from conjsym.report.notation.mixtures import beta_total
 from conjsym.report.notation.normal_equations import NormalEquations, log_data_factor
+from conjsym.report.tidy import tidied
 
 _WRITTEN_OUT = 12  # the most terms of a finite sum
 
@@ -159,6 +160,13 @@ class PriorNotation(Notation):
         """What the extremes require of the parameters."""
         return sp.Mul(*self.prior.summary.bounds).xreplace(self.imagined)
 
+    @property
+    def seen(self) -> dict[Symbol, Expr]:
+        """The index and its means and scatters, where they are those of the real observations."""
+        totals = [self["m"], *map(self.over_rows, self.kinds, self.statistics)]
+        plain = {shown: s for s, shown in self.imagined.items() if s.is_Symbol and shown.is_Symbol}
+        return plain | dict(zip(self.index, totals, strict=True))
+
     def totals(self) -> list[Relation]:
         statistics = zip(self.ys, self.kinds, self.statistics, strict=True)
         return [define(y, OverRows.of(kind, s, self["n"])) for y, kind, s in statistics]
@@ -279,6 +287,6 @@ class PriorNotation(Notation):
             s: v for s, v in self.prior.definitions.items() if isinstance(v, fn.Greatest | fn.Least)
         }
         return [
-            Relation("->", (self.fields[field], self.after_rows(value.xreplace(bounds))))
+            Relation("->", (self.fields[field], tidied(self.after_rows(value.xreplace(bounds)))))
             for field, value in self.prior.textbook.update.items()
         ]

@@ -25,19 +25,14 @@ def steps_of(
 ) -> Document:
     if findings.prior:
         notation = PriorNotation(findings.prior, renamed, letters=True)
-        sections = (
-            brief_sections(notation)
-            if brief
-            else likelihood.opening(notation) + _prior_steps(notation)
-        )
         if exercise:
             from conjsym.report.steps import solution  # it needs NumPy
 
             if not exercise.with_solution:
-                return replace(
-                    findings.document_of(solution.question_sections(notation, exercise)),
-                    title="Exercise",
-                )
+                question = solution.question_sections(notation, exercise)
+                return replace(findings.document_of(question), title="Exercise")
+        sections = brief_sections(notation) if brief else _prior_steps(notation)
+        if exercise:
             sections.append(solution.solution_section(notation, exercise))
     elif findings.model and findings.obstruction:
         plain = Notation(findings.model)
@@ -63,6 +58,7 @@ def steps_of(
 def _prior_steps(notation: PriorNotation) -> list[Section]:
     own = bool(notation.model.priors)
     sections = [
+        *likelihood.opening(notation),
         likelihood.split(notation),
         likelihood.neyman(notation),
         own_prior.own_prior(notation) if own else None,

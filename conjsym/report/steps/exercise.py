@@ -2,17 +2,24 @@
 
 import inspect
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
 import numpy as np
-from sympy import Symbol
+from sympy import Expr, S, Symbol
 
 from conjsym.algebra.arrays import rank_of
+from conjsym.algebra.functions import Bracket
+from conjsym.integrals.match import Match
+from conjsym.posterior.array_predictive import array_predictive
+from conjsym.posterior.sampling import row_laws
+from conjsym.prior.symbols import spelled
 from conjsym.prior.totals import Totals
 from conjsym.report.document import Named
+from conjsym.report.formats.plain import inline_text
 from conjsym.report.notation.laws import textbook_law
 from conjsym.report.notation.prior import PriorNotation
 
@@ -24,8 +31,11 @@ class Exercise:
     prior: Mapping[str, Any]  # hyperparameters and known constants, by name
     data: Mapping[str, Any]  # columns, by name
     totals: Mapping[str, Any] = field(default_factory=dict)
-    is_flat: bool = False
     with_solution: bool = True
+
+    def __post_init__(self) -> None:
+        if self.data and self.totals:
+            raise ValueError("an exercise has data or totals, not both")
 
 
 def _numbers(name: str, given: Any) -> Any:
@@ -56,13 +66,33 @@ def _by_keyword(
     return found
 
 
+def printed_totals(notation: PriorNotation) -> dict[str, Expr]:
+    """How the page writes the totals of these names."""
+    sums = {f"sum_{spelled(f)}": notation.over_rows("sum", f) for f in notation.statistics}
+    return sums | {symbol.name: e for symbol, e in notation.observed.items()}
+
+
+def _prior_or_limit(kind: Any, values: Mapping[str, Any]) -> tuple[Any, bool]:
+    """And whether it is proper. Books also set the limit of proper priors, such as Beta(0, 0)."""
+    try:
+        return kind(**values), True
+    except ValueError:
+        moved = {name: 1e-9 for name, v in values.items() if not np.ndim(v) and v == 0}
+        moved = {name: v for name, v in moved.items() if name not in kind._likelihood.knowns}
+        if not moved or not hasattr(kind, "initial"):
+            raise
+    near = kind(**{**values, **moved})
+    limit = [0.0 if name in moved else v for name, v in zip(near._names, near._values, strict=True)]
+    return kind._of(limit), False
+
+
 class Solution:
     """`given` and `columns` are by symbol, and `totals` by the fields of Statistics."""
 
     def __init__(self, notation: PriorNotation, exercise: Exercise) -> None:
         self._notation, self._exercise = notation, exercise
         prior, model, module = notation.prior, notation.model, exercise.module
-        self.has_own_prior = bool(model.priors) or exercise.is_flat
+        self.has_own_prior = bool(model.priors)
         self._held = dict(zip(module.Prior._names, prior.held, strict=False))
         self.moments: dict[str, Any] = {}  # of the prior, if that is how it was given
         values = self._hyperparameters()
@@ -73,27 +103,45 @@ class Solution:
         )
         self.columns = {} if exercise.totals else self._columns()
         arguments = {self._keywords[symbol]: column for symbol, column in self.columns.items()}
-        self.start = None if self.has_own_prior else module.Prior(**values)
-        if exercise.totals:
-            totals = Totals(prior, exercise.totals.__contains__)
-            totals.require_all(exercise.totals)
-            numbers = {name: _numbers(name, value) for name, value in exercise.totals.items()}
-            statistics = module.Statistics(**totals(numbers), **knowns)
+        self.stated = self._stated_totals()
+        if self.stated:
+            totals = Totals(prior, self.stated.__contains__)
+            totals.require_all(self.stated)
+            statistics = module.Statistics(**totals(self.stated), **knowns)
         else:
             statistics = module.statistics(**arguments, **knowns)
         self.totals = dict(zip(prior.summary.fields, statistics._values, strict=False))
-        if self.start:
-            self.posterior = self.start.absorb(statistics)
-        else:
+        if self.has_own_prior:
             self.posterior = module.Prior.from_statistics(statistics, **values)
-            self.start = (
+            start = (
                 module.Prior(**values) if model.has_proper_prior and not model.has_arrays else None
             )
+        else:
+            start, is_proper = _prior_or_limit(module.Prior, values)
+            self.posterior = start.absorb(statistics)
+            start = start if is_proper else None
         self.after = dict(zip(prior.held, self.posterior._values, strict=False))
         # Totals do not give the factor that is free of the parameters.
-        self.log_evidence = (
-            self.start.log_evidence(**arguments) if self.start and arguments else None
-        )
+        self.log_evidence = start.log_evidence(**arguments) if start and arguments else None
+
+    def _stated_totals(self) -> dict[str, Any]:
+        """Under the module's names, though they may come as the page prints them."""
+        notation, summary = self._notation, self._notation.prior.summary
+        printed = {inline_text(e).replace(" ", ""): n for n, e in printed_totals(notation).items()}
+        printed.setdefault("n", summary.count.name)
+        stated = {}
+        for given, value in self._exercise.totals.items():
+            name = given.replace(" ", "").replace("**", "^")
+            name = printed.get(name) or re.sub(r"\((\w+)\)", r"_\1", name)
+            if name in stated:
+                raise ValueError(f"the totals give {name} twice")
+            stated[name] = _numbers(given, value)
+        space = notation.model.row_space
+        for symbol, f in ({summary.count: S.One} | summary.sums).items():
+            is_whole = f == 1 or isinstance(f, Bracket) or (f in space and space[f].integer)
+            if is_whole and np.any(np.mod(stated.get(symbol.name, 0), 1)):
+                raise ValueError(f"{symbol} must be a whole number, not {stated[symbol.name]}")
+        return stated
 
     def _hyperparameters(self) -> dict[str, Any]:
         notation, given = self._notation, dict(self._exercise.prior)
@@ -116,6 +164,14 @@ class Solution:
                     spellings[name].append(word)
         spelt = {word for words in spellings.values() for word in words} | spellings.keys()
         is_open = notation.fields and not self.has_own_prior and len(model.parameters) == 1
+        if (
+            is_open
+            and "sd" not in given
+            and (name := min({"var", "variance"} & given.keys() - spelt, default=""))
+        ):
+            if (variance := _numbers(name, given.pop(name))) < 0:
+                raise ValueError(f"{name} cannot be negative")
+            given["sd"] = variance**0.5
         if is_open and given.keys() - spelt == {"mean", "sd"}:
             self.moments = {name: _numbers(name, given.pop(name)) for name in ("mean", "sd")}
             given = {name: _numbers(name, value) for name, value in given.items()}
@@ -140,11 +196,22 @@ class Solution:
 
     @property
     def can_predict(self) -> bool:
-        if self._notation.model.has_arrays or self.covariates is None:
+        if self.covariates is None:
             return False
-        # A formula with no name may need one quadrature inside another, which takes minutes.
-        is_quick = hasattr(self.posterior, "predictive_law") or self._notation.model.conventions
-        return bool(is_quick) and hasattr(self.posterior, "predictive")
+        if named := array_predictive(self._notation.prior):
+            return not named.given_total
+        if not hasattr(self.posterior, "predictive"):
+            return False
+        # A likelihood with no name needs one quadrature inside another, which takes minutes.
+        return hasattr(self.posterior, "predictive_law") or all(
+            isinstance(part, Match) or all(domain.members for domain in part.domains.values())
+            for law in row_laws(self._notation.model).values()
+            for _, part in law.parts
+        )
+
+    def predictive(self) -> Any:
+        law = getattr(self.posterior, "predictive", None) or self.posterior.predictive_law
+        return law(**self.covariates or {})
 
     @property
     def covariates(self) -> dict[str, Any] | None:

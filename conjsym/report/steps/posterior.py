@@ -7,7 +7,7 @@ from conjsym.integrals import families
 from conjsym.integrals.match import Match
 from conjsym.prior.conjugate import ConjugatePrior
 from conjsym.report import brief
-from conjsym.report.answer import DATA, has_free_prior, predictive_law
+from conjsym.report.answer import DATA, has_free_prior, predictive_law, where
 from conjsym.report.document import (
     Block,
     Call,
@@ -29,7 +29,7 @@ from conjsym.report.steps.prior import kernel_title
 
 def update(notation: PriorNotation) -> Section:
     prior = notation.prior
-    new = [notation["m"], *map(notation.over_rows, notation.kinds, notation.statistics)]
+    new = [notation.seen[letter] for letter in notation.index]
     product = sp.Mul(g_of(notation), g_of(notation, *new), evaluate=False)
     blocks: list[Block] = [
         say(
@@ -53,8 +53,7 @@ def update(notation: PriorNotation) -> Section:
         blocks += brief.product(notation, "In the textbook's letters, the same product is")
     lead = "Each primed letter is the new value:" if has_free_prior(notation) else "That is,"
     blocks += [say(lead), shows(*(line for line in notation.updates() if len(set(line.sides)) > 1))]
-    if centred := notation.centred_by_rows():
-        blocks += [say("where"), shows(*map(_as_residuals, centred))]
+    blocks += where([*map(_as_residuals, notation.centred_by_rows())])
     return Section(titles.UPDATE, tuple(blocks), (kernel_title(notation), titles.FAMILY))
 
 
@@ -99,20 +98,14 @@ def meaning(notation: PriorNotation) -> Section:
             shows(*map(define, start, start.values())),
         ]
         counting = [
-            (letter, sp.expand((letter - value.xreplace({n: sp.S.Zero})) / slope))
+            sp.expand((letter - value.xreplace({n: sp.S.Zero})) / slope)
             for letter, value in start.items()
             if not value.has(*notation.ys) and not value.atoms(sp.Function)
             if (slope := value.diff(n)) != 0 and slope.is_number
         ]
         if counting and n not in start.values():
-            letter, rows = counting[0]
-            blocks.append(
-                say(
-                    "By that measure, a given {a} weighs as much as {k} observations.",
-                    a=letter,
-                    k=rows,
-                )
-            )
+            words = "By that measure, the prior weighs as much as {k} observations."
+            blocks.append(say(words, k=counting[0]))
     return Section(titles.MEANING, tuple(blocks), (titles.UPDATE,))
 
 
@@ -142,14 +135,14 @@ def average(notation: PriorNotation) -> Section | None:
     prior = notation.prior
     links = list(prior.chain.links) if prior.textbook else []
     links = [link for link in links if link.family is families.NORMAL] or links
-    letter = notation.names.fresh("w", "omega")
+    letter = notation["w"]
     blocks: list[Block] = []
     for link in links:
         if not (found := weighted_average(link, prior)):
             continue
         top, bottom, more_top, more_bottom = map(notation.after_rows, found)
         variable = named(link)[0]
-        weight = Symbol(f"{letter}_{link.variable}" if blocks else letter, real=True)
+        weight = Symbol(f"{letter}_{link.variable}" if blocks else letter.name, real=True)
         parts = (
             Times(weight, sp.factor_terms(sp.cancel(top / bottom))),
             Times(1 - weight, more_top / more_bottom),

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Symbol
+from sympy import Expr, S, Symbol
 
 from conjsym.algebra.evaluate import real_value
 from conjsym.algebra.text import reading_order
 from conjsym.integrals.match import Match
 from conjsym.report import answer
-from conjsym.report.document import Block, Code, Figure, InOrder, Named, Relation, Section, shows
-from conjsym.report.notation.laws import law
+from conjsym.report.document import Block, Figure, InOrder, Named, Relation, Section, shows
+from conjsym.report.notation.laws import law, simplest
 from conjsym.report.notation.prior import PriorNotation
 from conjsym.report.own_prior import prior_blocks
 from conjsym.report.prose import Phrase, joined, phrase, say
-from conjsym.report.steps.exercise import Exercise, Solution
+from conjsym.report.steps.exercise import Exercise, Solution, printed_totals
 from conjsym.report.steps.titles import EXERCISE, UPDATE
 from conjsym.report.summary import likelihood_section
 
@@ -47,7 +47,7 @@ def _listed(symbol: Symbol, column: Any) -> Phrase:
     return [Relation("=0", (symbol, first)), *listed, *[", ..."] * (len(rows) > _LISTED_ROWS)]
 
 
-def _setting(notation: PriorNotation, exercise: Exercise, solution: Solution) -> Block:
+def _setting(notation: PriorNotation, solution: Solution) -> Block:
     letters = notation.fields or notation.imagined
     given = [
         [Relation("=0", (letters.get(s, s), _figure(v, _AS_GIVEN)))]
@@ -55,8 +55,12 @@ def _setting(notation: PriorNotation, exercise: Exercise, solution: Solution) ->
         if notation.primed.get(s) != 0
     ]
     data = [_listed(symbol, column) for symbol, column in solution.columns.items()]
-    data += [[Code(f"{name} = {value}")] for name, value in exercise.totals.items()]
-    taken: list[Any] = [*[["a flat prior"]] * exercise.is_flat, *given]
+    printed = printed_totals(notation)
+    data += [
+        [Relation("=0", (printed.get(name, Symbol(name)), _figure(value, _AS_GIVEN)))]
+        for name, value in solution.stated.items()
+    ]
+    taken: list[Any] = given
     if solution.moments:
         figures = {name: _figure(value) for name, value in solution.moments.items()}
         taken = [phrase("the prior with mean {mean} and standard deviation {sd}", **figures)] + [
@@ -65,7 +69,7 @@ def _setting(notation: PriorNotation, exercise: Exercise, solution: Solution) ->
             if s in notation.model.knowns
         ]
     words = ("Take {given}. " if taken else "") + (
-        "The totals are {data}." if exercise.totals else "The observations are {data}."
+        "The totals are {data}." if solution.stated else "The observations are {data}."
     )
     if any(notation.model.space[x].array == "label" for x in notation.model.data):
         count = np.size(solution.posterior.mean()[0])
@@ -81,9 +85,7 @@ def question_sections(notation: PriorNotation, exercise: Exercise) -> list[Secti
             say(_BASES[own.base], x=joined(own.parameters)) for own in model.priors if own.base
         ]
         is_one_base = [own.parameters for own in model.priors if own.base] == [model.parameters]
-        prior: list[Block] = [
-            *(bases if is_one_base or not model.priors else prior_blocks(notation))
-        ]
+        prior: list[Block] = [*(bases if is_one_base else prior_blocks(notation))]
     else:
         prior = list(answer.answer_sections(notation)[0].blocks)
     tasks = ["(a) Find the posterior of {theta}.", "(b) Give its mean, and a central 95% interval."]
@@ -92,7 +94,7 @@ def question_sections(notation: PriorNotation, exercise: Exercise) -> list[Secti
         *likelihood_section(notation).blocks,
         *[say("The prior is")] * (not solution.has_own_prior),
         *prior,
-        _setting(notation, exercise, solution),
+        _setting(notation, solution),
         *(say(task, theta=joined(model.written.parameters)) for task in tasks),
     )
     return [Section(EXERCISE, blocks)]
@@ -100,12 +102,12 @@ def question_sections(notation: PriorNotation, exercise: Exercise) -> list[Secti
 
 def solution_section(notation: PriorNotation, exercise: Exercise) -> Section:
     solution, prior = Solution(notation, exercise), notation.prior
-    blocks = [_setting(notation, exercise, solution)]
+    blocks = [_setting(notation, solution)]
     if solution.moments:
         pairs = ((notation.fields.get(s, s), _figure(v)) for s, v in solution.given.items())
         blocks.append(say("That is {it}.", it=joined([[Relation("=0", pair)] for pair in pairs])))
-    blocks.append(say("The statistics are"))
-    blocks.append(shows(*_statistics(notation, solution.totals)))
+    if solution.stated.keys() != set(map(str, solution.totals)):
+        blocks += [say("The statistics are"), shows(*_statistics(notation, solution.totals))]
     if not solution.has_own_prior:
         blocks += [say("The update gives"), shows(*_updates(notation, solution))]
     if solution.log_evidence is not None:
@@ -124,12 +126,6 @@ def _statistics(notation: PriorNotation, totals: Mapping[Symbol, Any]) -> Iterat
     # Without a textbook form, no earlier step has said what the means and scatters are.
     lines = [] if notation.prior.textbook else notation.centred_by_rows()
     meanings: dict[Any, Any] = {line.sides[0]: line.sides for line in lines}
-    # Under the model's own prior, the observations are all that the index counts.
-    count = (
-        {notation["m"]: notation["n"]}
-        if notation.model.priors and not answer.has_free_prior(notation)
-        else {}
-    )
     roots = [
         s
         for each in notation.prior.summary.scatters
@@ -138,7 +134,7 @@ def _statistics(notation: PriorNotation, totals: Mapping[Symbol, Any]) -> Iterat
     ]
     for symbol, total in ((s, total) for s, total in totals.items() if s not in roots):
         sides = meanings.get(symbol, (notation.observed.get(symbol, symbol),))
-        yield Relation("≈", (*(side.xreplace(count) for side in sides), _figure(total)))
+        yield Relation("≈", (*sides, _figure(total)))
 
 
 def _shown(field: Symbol, value: Any) -> Any:
@@ -192,13 +188,10 @@ def _in_figures(relation: Relation, notation: PriorNotation, solution: Solution)
             return _figure(_shown(e, values[e]))
         return e.func(*map(worked, e.args)) if e.free_symbols & values.keys() else e
 
-    arguments = tuple((name, worked(e)) for name, e in family.arguments)
-    is_flat = family.family == "BoundedExponential" and getattr(arguments[-1][1], "name", "") == "0"
-    named = (
-        Named("Uniform", tuple(a for a in arguments if a[0] != "rate"))
-        if is_flat
-        else Named(family.family, arguments)
-    )
+    zeros = {symbol: S.Zero for symbol, value in point.items() if value == 0}
+    special = simplest(family.family, family.xreplace(zeros).arguments)
+    family = family if special.family == family.family else special
+    named = Named(family.family, tuple((name, worked(e)) for name, e in family.arguments))
     return Relation("~", (subject.xreplace({s: _figure(x) for s, x in point.items()}), named))
 
 
@@ -265,17 +258,20 @@ def _summaries(notation: PriorNotation, solution: Solution) -> Iterator[Block]:
 
 
 def _prediction(notation: PriorNotation, solution: Solution) -> Iterator[Block]:
-    covariates, model = solution.covariates, notation.model
-    if covariates is None or not solution.can_predict:
+    model = notation.model
+    if not solution.can_predict:
         return
-    if named := answer.predictive_law(notation, {}):
+    if not model.has_arrays and (named := answer.predictive_law(notation, {})):
         yield say("For the next observation, {law}.", law=_in_figures(named, notation, solution))
     try:
-        predictive, [x] = solution.posterior.predictive(**covariates), model.data
+        predictive, [x] = solution.predictive(), model.data
     except ValueError as error:  # which does not undo the posterior
         yield say("The predictive has no figures here: {why}.", why=str(error))
         return
-    if model.row_space[x].values(2) == (0, 1):
+    if model.space[x].array == "label":
+        chances = predictive.pmf(np.arange(np.size(solution.posterior.mean()[0])))
+        yield say("The categories' chances for the next {x} are {p}.", x=x, p=_figure(chances, 4))
+    elif model.row_space[x].values(2) == (0, 1):
         yield say("The chance that the next {x} is 1 is {p}.", x=x, p=_figure(predictive.pmf(1), 4))
     else:
         yield say("The next {x} has {moments}", x=x, moments=_moments(predictive))

@@ -65,6 +65,13 @@ def parenthesized(tex: str) -> str:
     return rf"\left({tex}\right)" if tall else f"({tex})"
 
 
+def _figure_tex(digits: str) -> str:
+    if digits.startswith("(("):
+        rows = digits[2:-2].replace("), (", r" \\ ").replace(",", " &")
+        digits = rf"\begin{{pmatrix}} {rows} \end{{pmatrix}}"
+    return re.sub(r"(?<=\d)e\+?(-?)0*(\d+)", r"\\times 10^{\1\2}", digits)
+
+
 def _gap(before: str, after: str, is_call: bool) -> str:
     """What stands between two factors: a dot before a digit, and a thin space beside a name."""
     if after[0].isdigit():
@@ -112,9 +119,9 @@ class Typesetter:
         words = {"loc": "mean", "scale": "sd"} if named.family.endswith("Normal") else {}
         return [
             self(value)
-            if name in ("a", "b")
+            if name in ("a", "b", "")
             else f"{word_tex(words.get(name, name))} = {self(value)}"
-            for name, value in named.arguments
+            for name, value in (named.arguments if words else named.labelled)
         ]
 
     def _within(self, within: Within) -> str:
@@ -145,7 +152,7 @@ class Typesetter:
 
     def __call__(self, e: Expr) -> str:
         if isinstance(e, Figure):
-            return re.sub(r"e\+?(-?)0*(\d+)", r"\\times 10^{\1\2}", e.name)
+            return _figure_tex(e.name)
         if e.is_Symbol:
             return self._symbol(e)
         if isinstance(e, sp.Tuple):
