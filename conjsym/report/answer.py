@@ -3,7 +3,7 @@
 import sympy as sp
 from sympy import Expr, Symbol
 
-from conjsym.algebra.arrays import Stacked, Summed
+from conjsym.algebra.arrays import Stacked, Summed, has_arrays
 from conjsym.language.model import Model
 from conjsym.posterior.array_predictive import array_predictive
 from conjsym.posterior.predictive import predictive_of
@@ -51,7 +51,10 @@ def new_values(notation: PriorNotation) -> list[Block]:
 
 
 def where(lines: list[Relation]) -> list[Block]:
-    return [say("where"), shows(*lines)] * bool(lines)
+    """In a sentence, if they are short enough to be broken across its lines."""
+    if len(lines) > 2 or any(map(has_arrays, formulas_of([shows(*lines)]))):
+        return [say("where"), shows(*lines)]
+    return [say("where {lines}.", lines=joined(lines))] if lines else []
 
 
 def predictive_law(notation: PriorNotation, values: dict[Symbol, Expr]) -> Relation | None:

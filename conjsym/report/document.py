@@ -164,6 +164,7 @@ class Document:
     numbered: bool = False
     symbols: tuple[Symbol, ...] = ()  # the user's
     columns: tuple[Symbol, ...] = ()  # those of them that differ from row to row
+    is_brief: bool = False  # then it is set close, to fit one sheet
 
 
 def shows(*lines: Relation) -> Display:

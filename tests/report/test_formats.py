@@ -65,6 +65,14 @@ def test_tex_sets_every_page_within_its_margins(tmp_path):
     assert faults == {}
 
 
+def test_the_normals_brief_argument_fits_one_page(tmp_path):
+    brief = build.derived("normal(x | mu, sigma)").report("latex", brief=True)
+    (tmp_path / "brief.tex").write_text(brief, "utf-8")
+    command = [program("pdflatex"), "-interaction=nonstopmode", "-no-shell-escape", "brief"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60)
+    assert b"(1 page," in done.stdout
+
+
 # Loads each page in a frame of its own, and reports what a reader would see to be wrong.
 INSPECTOR = r"""<!DOCTYPE html><meta charset="utf-8"><pre id="result"></pre><script>
 const faults = {};

@@ -67,6 +67,7 @@ def _variables(document: Document, name: str) -> dict[str, Any]:
         "title": document.title,
         "source": printable(document.source.strip().replace("\r\n", "\n")),
         "numbered": document.numbered,
+        "is_brief": document.is_brief,
         "sections": [
             {"title": section.title, "blocks": [typeset(block) for block in section.blocks]}
             for section in document.sections

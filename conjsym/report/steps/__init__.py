@@ -52,7 +52,7 @@ def steps_of(
         sections = [section for section in sections if section.title != titles.INSTEAD]
         first, *others = hierarchy_steps(PlateNotation(findings.hierarchy))
         sections += [replace(first, rests_on=(titles.DENSITY,) * bool(findings.model)), *others]
-    return findings.document_of(sections, numbered=True)
+    return replace(findings.document_of(sections, numbered=True), is_brief=brief)
 
 
 def _prior_steps(notation: PriorNotation) -> list[Section]:

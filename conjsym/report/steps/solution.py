@@ -261,7 +261,7 @@ def _prediction(notation: PriorNotation, solution: Solution) -> Iterator[Block]:
     model = notation.model
     if not solution.can_predict:
         return
-    if not model.has_arrays and (named := answer.predictive_law(notation, {})):
+    if named := not model.has_arrays and answer.predictive_law(notation, {}):
         yield say("For the next observation, {law}.", law=_in_figures(named, notation, solution))
     try:
         predictive, [x] = solution.predictive(), model.data
@@ -272,6 +272,7 @@ def _prediction(notation: PriorNotation, solution: Solution) -> Iterator[Block]:
         chances = predictive.pmf(np.arange(np.size(solution.posterior.mean()[0])))
         yield say("The categories' chances for the next {x} are {p}.", x=x, p=_figure(chances, 4))
     elif model.row_space[x].values(2) == (0, 1):
-        yield say("The chance that the next {x} is 1 is {p}.", x=x, p=_figure(predictive.pmf(1), 4))
+        chance = _figure(predictive.pmf(1), 4)
+        yield from [say("The chance that the next {x} is 1 is {p}.", x=x, p=chance)] * (not named)
     else:
         yield say("The next {x} has {moments}", x=x, moments=_moments(predictive))
