@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Container
 from typing import Any
 
 
@@ -41,15 +42,19 @@ def _pieces(argument: str) -> list[str]:
     return pieces
 
 
-def numbers(given: list[str] | None, option: str, or_text: bool = False) -> dict[str, Any]:
-    """Each name's number; or its array, if that is written as [1,2] or [[1,0],[0,1]]."""
+def numbers(given: list[str] | None, option: str, labels: Container[str] = ()) -> dict[str, Any]:
+    """Each name's number; or its array, if written as [1,2] or [[1,0],[0,1]]. Labels stay text."""
     found = {}
     for name, values in assignments(given, option).items():
         text = one(name, values)
         try:
-            found[name] = json.loads(text) if text.startswith("[") else float(text)
+            found[name] = (
+                text
+                if name in labels
+                else json.loads(text)
+                if text.startswith("[")
+                else float(text)
+            )
         except ValueError:
-            if not or_text:
-                raise ValueError(f"{option} {name} takes a number, not {text!r}") from None
-            found[name] = text
+            raise ValueError(f"{option} {name} takes a number, not {text!r}") from None
     return found

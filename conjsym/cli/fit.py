@@ -111,7 +111,7 @@ def _fit(options: argparse.Namespace) -> int:
     report = result.report(
         options.format,
         forecast=options.forecast
-        and numbers(list(filter(None, options.forecast)), "--forecast", or_text=True),
+        and numbers(list(filter(None, options.forecast)), "--forecast", result.factors),
         compare=options.compare,
         baseline=options.baseline,
         smaller_is_better=options.smaller_is_better,

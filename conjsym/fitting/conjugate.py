@@ -67,6 +67,7 @@ class ConjugateFit(Fit):
             else:
                 reduced = self._reduced(table)
             self._update(reduced, list(table.keys))
+        self.factors = list(self._columns.levels)
 
     # From rows to posteriors
 

@@ -46,6 +46,7 @@ class Fit:
     keys: Sequence[Key]
     account: list[str]  # how the data were read
     log_evidence: Any = None
+    factors: Sequence[str] = ()  # the headers of a regression's columns of labels
 
     def __init__(self, derivation: Derivation, options: Options) -> None:
         self.derivation, self._options = derivation, options

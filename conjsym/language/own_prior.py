@@ -79,9 +79,16 @@ def read_prior(
         mass.check_mass(pieces, parameters, space, clause.node.span)
     logs = [piece.log_density + sp.log(piece.indicator) for piece in pieces]
     free = [final(term.xreplace(freed)) for _, term in components]
+    # A lone density's support is the parameter's domain. A component's must be shown.
+    supports = [
+        sp.Mul(
+            *t.atoms(fn.Equal) | {c for c in p.conditions if terms[1:] and c.opposite not in atoms}
+        )
+        for t, p in zip(terms, pieces, strict=True)
+    ]
     return OwnPrior(
         parameters,
-        density=sp.Add(*(split_brackets(t)[1] * sp.Mul(*t.atoms(fn.Equal)) for t in terms)),
+        density=sp.Add(*(split_brackets(t)[1] * s for t, s in zip(terms, supports, strict=True))),
         log_density=logs[0] if len(logs) == 1 else fn.LogMixture(*logs),
         symbols=tuple(map(final, graph.hyperparameters(clause))),
         conventions=tuple((final(e), w) for use in clause.uses for e, w in use.conventions),

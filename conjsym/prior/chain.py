@@ -354,6 +354,12 @@ def _numerical(integrand: Integrand) -> Chain:
             positive(e) for _, law in parts if isinstance(law, Match) for e in law.positive
         ]
         return Chain((replace(block, parts=tuple(parts)),), conditions=tuple(conditions))
+    atoms = sp.Tuple(*integrand.log_kernel.atoms(fn.Equal))
+    for p in (p for p in parameters if atoms.has(p) and not space[p].discrete):
+        raise Undecidable(
+            f"quadrature cannot see the point mass in {p}, where other parameters have no closed "
+            f"form. Write z*{p} for {p} in the likelihood, with z ~ bernoulli and the slab for {p}"
+        )
     return Chain((block,), conditions=tuple(conditions), divergent=_never_decays(block, space))
 
 

@@ -712,10 +712,13 @@ def test_the_evidence_of_rows_far_from_order_one(fit):
 def test_a_forecast_takes_a_regressions_headers(fit):
     rng = np.random.default_rng(0)
     t, g, y = rng.normal(size=12), np.arange(12) % 2, rng.normal(size=12)
-    rows = "t,g,y\n" + "".join(f"{a},{'ab'[b]},{c}\n" for a, b, c in zip(t, g, y, strict=True))
-    line, options = "normal(y|dot(x,b),s); covariate x", "--column x=1,t,g --prior flat --forecast"
+    rows = "t,g,y\n" + "".join(f"{a},0{b},{c}\n" for a, b, c in zip(t, g, y, strict=True))
+    line, options = (
+        "normal(y|dot(x,b),s); covariate x",
+        "--column x=1,t,factor(g) --prior flat --forecast",
+    )
     expected = np.linalg.lstsq(np.c_[np.ones(12), t, g], y)[0] @ [1, 2, 1]
-    for given in ("t=2,g=b", "x=[1,2,1]"):
+    for given in ("t=2,g=01", "x=[1,2,1]"):
         forecast = fit.json(line, rows, f"{options} {given}")["forecast"]
         assert forecast["mean"] == pytest.approx(expected)
     assert "takes t=VALUE,g=VALUE" in fit.refusal(line, rows, f"{options} t=2")

@@ -365,3 +365,38 @@ def test_a_closed_form_that_needs_rows_is_still_reported():
     prior = derive("normal(x|t,1); t ~ uniform(0,1)").to_dict()["prior"]
     assert prior["closed_form"]
     assert "Normal" in prior["family"]
+
+
+MOSTLY_ZERO = "p(mu) = 0.99*[mu == 0] + 0.01*normal(mu|0,2)"
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        f"normal(x|mu,s); {MOSTLY_ZERO}; s ~ exponential(1)",
+        "normal(x|mu,s); p(mu) = 0.5*[mu == 0] + 0.5*normal(mu|0,2*s); p(s) propto 1/s",
+    ],
+)
+def test_a_point_mass_is_never_left_to_a_joint_quadrature(spec):
+    derivation = derive(spec)
+    assert (derivation.verdict, derivation.hierarchy) == ("undecided", None)
+    assert "point mass in mu" in derivation.reason
+
+
+def test_a_point_mass_counts_once_the_variance_is_integrated_out():
+    x = np.array([1, 2, 4.0])
+
+    def likelihood(mu):
+        return (2 + ((x - mu) ** 2).sum() / 2) ** -3.5
+
+    def slab(power):
+        return 0.01 * stats.norm(0, 2).expect(lambda mu: mu**power * likelihood(mu))
+
+    prior = derive(f"normal(x|mu,var=v); {MOSTLY_ZERO}; v ~ inverse_gamma(2,2)").load().Prior()
+    expected = slab(1) / (0.99 * likelihood(0) + slab(0))
+    assert prior.update(x).mean().mu == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_numerical_marginal_takes_an_empty_array():
+    prior = derive("normal(x|mu,s); mu ~ laplace(0,1); s ~ lognormal(0,1)").load().Prior()
+    assert prior.update([1, 2, 4.0]).marginal("mu").pdf([]).shape == (0,)

@@ -1,7 +1,7 @@
 """Exercises as books set them. The answers are SciPy's."""
 
 import pytest
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 from conjsym.cli import main
 
@@ -191,3 +191,23 @@ def test_a_matrix_is_typeset_as_one(capsys):
 def test_a_number_is_said_to_be_what_it_was_taken_for(capsys):
     text = page(capsys, "x ~ Normal(mu, 4); mu ~ Gamma(2, 3)")
     assert "4 is the standard deviation" in text and "3 is the rate" in text
+
+
+def test_a_components_support_is_shown(capsys):
+    model = "uniform(x|0,t); p(t) = 0.5*pareto(t|1,2) + 0.5*pareto(t|3,4)"
+    assert "162*[t >= 3]/t^5" in page(capsys, model)
+
+
+def test_a_count_with_no_name_has_a_predictive(capsys):
+    text = page(capsys, "poisson(x|lam); x > 0", "--prior flat --data x=1,2 --brief")
+
+    def total(function):
+        return integrate.quad(lambda t: function(t) * t**3 / special.expm1(t) ** 2, 0, 60)[0]
+
+    mean = total(lambda t: -t / special.expm1(-t)) / total(lambda t: 1)
+    assert f"next x has mean {mean:.4g} " in text
+
+
+def test_a_limit_that_fails_is_refused_in_the_given_numbers(capsys):
+    options = "--prior mean=0,sd=0,s=1 --data x=1,2"
+    assert "needs scale > 0" in page(capsys, "normal(x|mu,s); known s", options, status=2)

@@ -155,6 +155,11 @@ def _under_one_root(scale: Expr) -> Expr:
         return scale
     forms = {form: sp.Dummy(positive=True) for form in scale.atoms(Bilinear)}
     square = sp.factor(scale.xreplace(forms) ** 2)
+    above, below = sp.fraction(square)
+    if above.could_extract_minus_sign() and (
+        flipped := [f for f in sp.Mul.make_args(below) if f.is_Add]
+    ):
+        square = -above * (flipped[0] / below) / -flipped[0]  # m - d, not d - m under a minus
     root = sp.sqrt(square.xreplace({dummy: form for form, dummy in forms.items()}))
     return root if forms else min(scale, root, key=sp.count_ops)
 

@@ -4,6 +4,7 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
@@ -72,18 +73,25 @@ def printed_totals(notation: PriorNotation) -> dict[str, Expr]:
     return sums | {symbol.name: e for symbol, e in notation.observed.items()}
 
 
-def _prior_or_limit(kind: Any, values: Mapping[str, Any]) -> tuple[Any, bool]:
-    """And whether it is proper. Books also set the limit of proper priors, such as Beta(0, 0)."""
+def _updated(kind: Any, values: Mapping[str, Any], statistics: Any) -> tuple[Any, Any]:
+    """The prior, or None if it is improper, and the posterior.
+
+    Books also set the limit of proper priors, such as Beta(0, 0).
+    """
     try:
-        return kind(**values), True
-    except ValueError:
-        moved = {name: 1e-9 for name, v in values.items() if not np.ndim(v) and v == 0}
-        moved = {name: v for name, v in moved.items() if name not in kind._likelihood.knowns}
-        if not moved or not hasattr(kind, "initial"):
-            raise
-    near = kind(**{**values, **moved})
-    limit = [0.0 if name in moved else v for name, v in zip(near._names, near._values, strict=True)]
-    return kind._of(limit), False
+        prior = kind(**values)
+    except ValueError as refusal:
+        zeros = {name for name, v in values.items() if not np.ndim(v) and v == 0}
+        zeros -= set(kind._likelihood.knowns)
+        with suppress(ValueError):
+            if zeros and hasattr(kind, "initial"):
+                near = kind(**{**values, **dict.fromkeys(zeros, 1e-9)})
+                pairs = zip(near._names, near._values, strict=True)
+                return None, kind._of([0.0 if n in zeros else v for n, v in pairs]).absorb(
+                    statistics
+                )
+        raise refusal from None
+    return prior, prior.absorb(statistics)
 
 
 class Solution:
@@ -117,9 +125,7 @@ class Solution:
                 module.Prior(**values) if model.has_proper_prior and not model.has_arrays else None
             )
         else:
-            start, is_proper = _prior_or_limit(module.Prior, values)
-            self.posterior = start.absorb(statistics)
-            start = start if is_proper else None
+            start, self.posterior = _updated(module.Prior, values, statistics)
         self.after = dict(zip(prior.held, self.posterior._values, strict=False))
         # Totals do not give the factor that is free of the parameters.
         self.log_evidence = start.log_evidence(**arguments) if start and arguments else None
@@ -204,7 +210,7 @@ class Solution:
             return False
         # A likelihood with no name needs one quadrature inside another, which takes minutes.
         return hasattr(self.posterior, "predictive_law") or all(
-            isinstance(part, Match) or all(domain.members for domain in part.domains.values())
+            isinstance(part, Match) or all(domain.discrete for domain in part.domains.values())
             for law in row_laws(self._notation.model).values()
             for _, part in law.parts
         )

@@ -83,6 +83,8 @@ class Outer(Numerical):
 
     def _integrals(self, x: Real) -> Real:
         """The log total, and its rounding error."""
+        if not np.size(x):
+            return np.empty((2, *np.shape(x)))
         blocks = np.array_split(np.ravel(x), 1 + np.size(x) // 1000)
         found = [self.given(block).outline() for block in blocks]
         return np.concatenate(found, axis=1).reshape(2, *np.shape(x))
