@@ -73,7 +73,7 @@ def one_vector():
     return Pair(lambda: ours.update(x), lambda: models.multivariate_normal(X=x, prior=theirs))
 
 
-@row("Its predictive density, at 1,000 rows", None)
+@row("A multivariate normal's predictive density, at 1,000 rows", None)
 def predictive_vectors():
     (ours, theirs), x = _normal_inverse_wisharts(5), np.random.default_rng(0).normal(size=(1000, 5))
 
