@@ -17,6 +17,5 @@ def own_prior(notation: PriorNotation) -> Section:
 def conjugacy(notation: PriorNotation) -> Section:
     blocks = [*conjugacy_blocks(notation)]
     for lines in mixture_lines(notation):
-        words = "Each component's new weight is its share of the total {K}:"
-        blocks += [say(words, K=notation.normalizer), shows(*lines)]
+        blocks += [say("Each component's new weight is proportional to its total:"), shows(*lines)]
     return Section(titles.CONJUGACY, tuple(blocks), (titles.UPDATE, titles.OWN_PRIOR))
