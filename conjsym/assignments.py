@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container
 from typing import Any
 
 
@@ -47,14 +47,9 @@ def numbers(given: list[str] | None, option: str, labels: Container[str] = ()) -
     found = {}
     for name, values in assignments(given, option).items():
         text = one(name, values)
+        number: Callable[[str], Any] = json.loads if text.startswith("[") else float
         try:
-            found[name] = (
-                text
-                if name in labels
-                else json.loads(text)
-                if text.startswith("[")
-                else float(text)
-            )
+            found[name] = text if name in labels else number(text)
         except ValueError:
             raise ValueError(f"{option} {name} takes a number, not {text!r}") from None
     return found

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
@@ -67,7 +67,10 @@ class ConjugateFit(Fit):
             else:
                 reduced = self._reduced(table)
             self._update(reduced, list(table.keys))
-        self.factors = list(self._columns.levels)
+
+    @property
+    def factors(self) -> Collection[str]:
+        return self._columns.levels
 
     # From rows to posteriors
 

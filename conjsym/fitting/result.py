@@ -1,7 +1,7 @@
 """What every kind of fit offers."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import wraps
@@ -46,12 +46,16 @@ class Fit:
     keys: Sequence[Key]
     account: list[str]  # how the data were read
     log_evidence: Any = None
-    factors: Sequence[str] = ()  # the headers of a regression's columns of labels
 
     def __init__(self, derivation: Derivation, options: Options) -> None:
         self.derivation, self._options = derivation, options
         self._backend: Any = None
         self._key_types: dict[str, Any] = {}
+
+    @property
+    def factors(self) -> Collection[str]:
+        """The headers of a regression's columns of labels."""
+        return ()
 
     @contextmanager
     def _table(

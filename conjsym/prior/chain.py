@@ -355,7 +355,8 @@ def _numerical(integrand: Integrand) -> Chain:
         ]
         return Chain((replace(block, parts=tuple(parts)),), conditions=tuple(conditions))
     atoms = sp.Tuple(*integrand.log_kernel.atoms(fn.Equal))
-    for p in (p for p in parameters if atoms.has(p) and not space[p].discrete):
+    if spiked := [p for p in parameters if atoms.has(p) and not space[p].discrete]:
+        p = spiked[0]
         raise Undecidable(
             f"quadrature cannot see the point mass in {p}, where other parameters have no closed "
             f"form. Write z*{p} for {p} in the likelihood, with z ~ bernoulli and the slab for {p}"

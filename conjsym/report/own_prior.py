@@ -83,7 +83,7 @@ def _fishers_information(notation: PriorNotation, own: OwnPrior) -> Iterator[Blo
         yield say(words + "Its determinant is proportional to {I}.", I=information)
     else:
         terms = sp.Add.make_args(model.distribution[0].log_density)
-        second = InOrder(*(_curvature(term, theta) for term in terms if term.diff(theta, 2) != 0))
+        second = InOrder(*(e for term in terms if (e := _curvature(term, theta)) != 0))
         words = (
             "The second derivative of the log-likelihood in {theta} is {second}. Fisher's "
             "information is minus its mean, which is proportional to {I}."

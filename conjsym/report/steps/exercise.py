@@ -170,11 +170,9 @@ class Solution:
                     spellings[name].append(word)
         spelt = {word for words in spellings.values() for word in words} | spellings.keys()
         is_open = notation.fields and not self.has_own_prior and len(model.parameters) == 1
-        if (
-            is_open
-            and "sd" not in given
-            and (name := min({"var", "variance"} & given.keys() - spelt, default=""))
-        ):
+        variances = ({"var", "variance"} & given.keys()) - spelt
+        if is_open and variances and "sd" not in given:
+            name = min(variances)
             if (variance := _numbers(name, given.pop(name))) < 0:
                 raise ValueError(f"{name} cannot be negative")
             given["sd"] = variance**0.5

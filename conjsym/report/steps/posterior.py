@@ -29,7 +29,7 @@ from conjsym.report.steps.prior import kernel_title
 
 def update(notation: PriorNotation) -> Section:
     prior = notation.prior
-    new = [notation.seen[letter] for letter in notation.index]
+    new = map(notation.seen.__getitem__, notation.index)
     product = sp.Mul(g_of(notation), g_of(notation, *new), evaluate=False)
     blocks: list[Block] = [
         say(

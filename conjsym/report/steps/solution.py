@@ -271,8 +271,7 @@ def _prediction(notation: PriorNotation, solution: Solution) -> Iterator[Block]:
     if model.space[x].array == "label":
         chances = predictive.pmf(np.arange(np.size(solution.posterior.mean()[0])))
         yield say("The categories' chances for the next {x} are {p}.", x=x, p=_figure(chances, 4))
-    elif model.row_space[x].values(2) == (0, 1):
-        chance = _figure(predictive.pmf(1), 4)
-        yield from [say("The chance that the next {x} is 1 is {p}.", x=x, p=chance)] * (not named)
-    else:
+    elif model.row_space[x].values(2) != (0, 1):
         yield say("The next {x} has {moments}", x=x, moments=_moments(predictive))
+    elif not named:
+        yield say("The chance that the next {x} is 1 is {p}.", x=x, p=_figure(predictive.pmf(1), 4))
